@@ -1,0 +1,1 @@
+"""The SQL catalog: names, schema, models, runs and feedback."""

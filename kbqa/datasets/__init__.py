@@ -1,0 +1,1 @@
+"""Readers of public formats, the SQB split, and generated training data."""

@@ -1,0 +1,1 @@
+"""Stores behind one protocol, the schema learnt from them, and the term writer."""

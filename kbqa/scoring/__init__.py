@@ -1,0 +1,1 @@
+"""What every model shares: the text encoder, batching, devices, training, saving."""

@@ -1,0 +1,1 @@
+"""Linkers find what a question mentions in the graph."""

@@ -1,0 +1,1 @@
+"""Pipelines, their stages, the command line and the server."""
