@@ -1,0 +1,115 @@
+"""BERT's forward pass without padding, which also spares the seconds that importing transformers takes."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+# oneDNN compiles a kernel for each new matrix shape, so large batches are filled up to a multiple of this many tokens.
+ROW_MULTIPLE = 32
+
+
+def is_plain_bert(config: Mapping[str, Any]) -> bool:
+    return (
+        config.get("model_type") == "bert"
+        and config.get("hidden_act") == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("is_decoder")
+        and "auto_map" not in config
+    )
+
+
+class _Checkpoint:
+    """Builds frozen modules around a checkpoint's tensors, with no copy and no random start."""
+
+    def __init__(self, file: Path, epsilon: float) -> None:
+        self.tensors = {
+            name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): tensor
+            for name, tensor in safetensors.torch.load_file(file).items()
+        }
+        self.epsilon = epsilon
+
+    def linear(self, *names: str) -> nn.Module:
+        return self._filled(nn.Linear(1, 1, device="meta"), names)
+
+    def norm(self, name: str) -> nn.Module:
+        return self._filled(nn.LayerNorm(len(self.tensors[f"{name}.bias"]), self.epsilon), [name])
+
+    def _filled(self, module: nn.Module, names: Sequence[str]) -> nn.Module:
+        for field in ("weight", "bias"):
+            parts = [self.tensors[f"{name}.{field}"] for name in names]
+            value = torch.cat(parts) if len(parts) > 1 else parts[0]
+            setattr(module, field, nn.Parameter(value.float(), requires_grad=False))
+        return module
+
+
+class Layer(nn.Module):
+    def __init__(self, checkpoint: _Checkpoint, prefix: str, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attend = checkpoint.linear(*(f"{prefix}.attention.self.{part}" for part in ("query", "key", "value")))
+        self.mix = checkpoint.linear(f"{prefix}.attention.output.dense")
+        self.mix_norm = checkpoint.norm(f"{prefix}.attention.output.LayerNorm")
+        self.widen = checkpoint.linear(f"{prefix}.intermediate.dense")
+        self.narrow = checkpoint.linear(f"{prefix}.output.dense")
+        self.narrow_norm = checkpoint.norm(f"{prefix}.output.LayerNorm")
+
+    def forward(self, tokens: Tensor, runs: Sequence[tuple[int, int]]) -> Tensor:
+        """`tokens` holds texts end to end, and `runs` the (count, length) of each stretch of equally long ones."""
+        parts = self.attend(tokens).split([count * length for count, length in runs])
+        attended = [self._attention(part, *run) for part, run in zip(parts, runs, strict=True)]
+        tokens = self.mix_norm(tokens + self.mix(torch.cat(attended) if len(runs) > 1 else attended[0]))
+        return self.narrow_norm(tokens + self.narrow(functional.gelu(self.widen(tokens))))
+
+    def _attention(self, projected: Tensor, count: int, length: int) -> Tensor:
+        query, key, value = projected.view(count, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4).unbind()
+        return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).reshape(count * length, -1)
+
+
+class Bert(nn.Module):
+    """Maps token ids to the mean of the last layer. Texts sorted by length are fastest."""
+
+    words: Tensor
+    positions: Tensor
+
+    def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
+        super().__init__()
+        checkpoint = _Checkpoint(folder / "model.safetensors", config.get("layer_norm_eps", 1e-12))
+        words, positions, types = (
+            checkpoint.tensors[f"embeddings.{table}_embeddings.weight"] for table in ("word", "position", "token_type")
+        )
+        self.register_buffer("words", words, persistent=False)
+        self.register_buffer("positions", positions.float() + types[0], persistent=False)
+        self.norm = checkpoint.norm("embeddings.LayerNorm")
+        self.layers = nn.ModuleList(
+            Layer(checkpoint, f"encoder.layer.{number}", config["num_attention_heads"])
+            for number in range(config["num_hidden_layers"])
+        )
+        self.dimension: int = config["hidden_size"]
+        self.dtype = torch.float32
+
+    def set_precision(self, dtype: torch.dtype) -> None:
+        # The word table keeps its type: it then stays mapped from disk, and only the rows in use are ever read.
+        self.layers.to(dtype)
+        self.dtype = dtype
+
+    def forward(self, texts: Sequence[Sequence[int]]) -> Tensor:
+        runs = [(len(list(group)), length) for length, group in groupby(map(len, texts))]
+        ids = list(chain.from_iterable(texts))
+        places = [np.tile(np.arange(length), count) for count, length in runs]
+        filler = -len(ids) % ROW_MULTIPLE if len(ids) > 2 * ROW_MULTIPLE else 0
+        if filler:
+            runs.append((1, filler))
+        rows = torch.from_numpy(np.stack([ids + [0] * filler, np.concatenate([*places, np.zeros(filler, int)])]))
+        word_rows, position_rows = rows.to(self.words.device)
+        tokens = self.norm(self.words[word_rows] + self.positions[position_rows]).to(self.dtype)
+        for layer in self.layers:
+            tokens = layer(tokens, runs)
+        parts = tokens.float().split([count * length for count, length in runs])
+        return torch.cat([part.view(*run, -1).mean(1) for part, run in zip(parts, runs, strict=True)])[: len(texts)]
