@@ -14,7 +14,7 @@ where whether which while who whom whose why will with within without would you 
 """
 STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
-# Accents, Hebrew points, Arabic vowel signs and invisible characters. Other scripts' marks spell the word, so they stay.
+# Accents, Hebrew points, Arabic vowel signs and invisible characters. Other scripts' marks are spelling, and stay.
 _DROPPED = "\u0300-\u036f\u0591-\u05bd\u064b-\u0652\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufe0f\ufeff"
 _REPLACED = {
     **dict(zip("øłđðħı", "olddhi", strict=True)),
@@ -83,3 +83,25 @@ def stem(word: str) -> str:
     if len(word) > 3 and word.endswith("e"):
         return word[:-1]
     return word[:-1] + "i" if len(word) > 3 and word[-1] == "y" and word[-2] not in "aeiou" else word
+
+
+# Scripts that do not set words apart, and Hangul, whose particles join the name before them.
+_UNSPACED = (
+    "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3005-\u3007\u3041-\u3096\u30a1-\u30fa\u30fc"
+    "\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9d\U00020000-\U000323af"
+)
+# Combining marks, which `\w` leaves out.
+_MARKS = "\u00ad\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff\u200c\u200d\u3099\u309a\uff9e\uff9f"
+WORD = re.compile(f"(?:[^\\W_ʼʻ{_UNSPACED}]++[{_MARKS}]*+)++|[{_UNSPACED}][{_MARKS}]*+|&")
+UNSPACED = re.compile(f"[{_UNSPACED}]")
+_ASCII_WORD = re.compile("[a-z0-9]+|&")
+
+
+def split_words(text: str) -> list[str]:
+    """The folded words of a text, one for each match of `WORD`. In an unspaced script each character is a word."""
+    if text.isascii():
+        words = _ASCII_WORD.findall(text.lower())
+    else:
+        found = WORD.findall(text)
+        words = fold("\n".join(found)).replace(" ", "").split("\n") if found else []
+    return ["and" if word == "&" else word for word in words] if "&" in text else words
