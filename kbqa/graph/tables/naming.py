@@ -1,0 +1,40 @@
+"""IRIs and labels for what a table names. The same text always gives the same IRI."""
+
+import re
+from urllib.parse import quote, unquote
+
+from pyoxigraph import NamedNode
+
+from kbqa.graph.rdf_files import repair_iri
+
+ENTITY = "urn:kbqa:entity/"
+RELATION = "urn:kbqa:relation/"
+CLASS = "urn:kbqa:class/"
+
+_UNSAFE = re.compile(r"[^\w.~-]+")
+_FULL_IRI = re.compile(r"<([a-zA-Z][\w+.-]*:[^\s<>]+)>|((?:https?://|urn:)[^\s<>]+)")
+
+
+def escape(text: str) -> str:
+    """One segment of an IRI. Letters of every script stay readable."""
+    return _UNSAFE.sub(lambda match: quote(match.group(), safe=""), text) if text.strip(".") else "%2E" * len(text)
+
+
+def cell_text(iri: str) -> str:
+    """The cell of a triples table that an IRI was made from. Any other IRI comes back unchanged."""
+    return unquote(iri.split("/", 1)[1]) if iri.startswith((ENTITY, RELATION)) else iri
+
+
+def full_iri(cell: str) -> NamedNode | None:
+    """The IRI that a cell spells out, bare or in angle brackets."""
+    match = _FULL_IRI.fullmatch(cell)
+    try:
+        return repair_iri(match[1] or match[2]) if match else None
+    except ValueError:
+        return None
+
+
+def in_words(identifier: str) -> str:
+    """`directed by` for `directed_by`, `directedBy` or `Directed By`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", identifier)
+    return " ".join(re.sub(r"[_/.]", " ", spaced).lower().split()) or identifier
