@@ -1,5 +1,6 @@
 """Finding a pretrained model's files, in a folder, in the local cache or on the Hugging Face hub."""
 
+import hashlib
 from pathlib import Path
 
 from kbqa.errors import ModelError
@@ -48,3 +49,14 @@ def _download(name: str) -> Path:
             f"({type(error).__name__}). Check the name and the connection. To work offline, run "
             f"`hf download {name} --local-dir FOLDER` on another machine, copy FOLDER here and pass `--encoder FOLDER`."
         ) from error
+
+
+def model_fingerprint(folder: Path) -> str:
+    """The same for every copy of a model, whatever it is called. It reads a little of the weights, not all."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob("model*.safetensors")):
+        with path.open("rb") as file:
+            for share in range(8):
+                file.seek(path.stat().st_size * share // 8)
+                digest.update(file.read(4_096))
+    return digest.hexdigest()[:16]

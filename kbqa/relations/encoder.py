@@ -1,0 +1,164 @@
+"""The encoder detector: a question's vector against the vector of each relation's text. It needs no examples."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+from kbqa.errors import ModelError
+from kbqa.graph.schema import Relation
+from kbqa.relations.priors import choose_priors
+from kbqa.relations.trainable import FitOptions, RelationExample, mask_mention
+from kbqa.relations.tuning import LOGIT_SCALE, Task, Tuning, tune
+from kbqa.relations.wording import Wording, port_text
+from kbqa.scoring import DEFAULT_ENCODER, saving
+from kbqa.scoring.encoder import TextEncoder, load_encoder
+from kbqa.scoring.hub import model_fingerprint, model_folder
+from kbqa.scoring.lowrank import stack_deltas
+
+SHIPPED_WEIGHTS = Path(__file__).parents[1] / "weights" / "relations.safetensors"
+KIND = "encoder detector"
+CACHE_KIND = "relation vectors"
+
+FROM_HUB = Tuning()
+# Gentler, and with the shipped weights' own noise, so that what they know survives a few examples.
+FROM_SHIPPED = Tuning(epochs=3, epoch_size=6_000, batch_size=32, rank=16, learning_rate=3e-4, unmasked=0.2)
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """Low-rank deltas for one encoder, and a prior logit for the two ports of each relation that had examples."""
+
+    encoder: str
+    deltas: Mapping[str, Tensor] = field(default_factory=dict)
+    priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    device: str | None = None
+
+    @cached_property
+    def model(self) -> TextEncoder:
+        return TextEncoder(self.encoder, self.device, self.deltas) if self.deltas else load_encoder(self.encoder)
+
+    @cached_property
+    def digest(self) -> str:
+        samples = [self.deltas[name][0].tolist() for name in sorted(self.deltas)]
+        return hashlib.sha256(f"{_fingerprint(self.encoder)}{samples}".encode()).hexdigest()
+
+    def save(self, path: Path) -> None:
+        data = {"encoder": self.encoder, "fingerprint": _fingerprint(self.encoder), "priors": dict(self.priors)}
+        saving.save(path, KIND, data, self.deltas)
+
+
+def _fingerprint(encoder: str) -> str:
+    return model_fingerprint(model_folder(encoder))
+
+
+@lru_cache(maxsize=4)
+def _read_weights(path: Path, version: object, encoder: str) -> Weights:
+    """Cached, so that detectors share one merged model. `version` changes when the file does."""
+    data, deltas = saving.load(path, KIND)
+    # By content, so that a local folder stands in for the hub's copy.
+    fits = data["fingerprint"] == _fingerprint(encoder)
+    if path == SHIPPED_WEIGHTS and not fits:
+        return Weights(encoder)
+    return Weights(encoder if fits else _checked_encoder(data, path), deltas, data["priors"])
+
+
+def _checked_encoder(data: Mapping[str, str], path: Path) -> str:
+    if _fingerprint(data["encoder"]) != data["fingerprint"]:
+        raise ModelError(f"{path} was tuned on another version of {data['encoder']}. Train it again.")
+    return data["encoder"]
+
+
+def _weights(path: Path, encoder: str) -> Weights:
+    if path == SHIPPED_WEIGHTS and not path.exists():  # UNTIL SHIPPED
+        return Weights(encoder)
+    status = path.stat() if path.exists() else None
+    return _read_weights(path, status and (status.st_mtime_ns, status.st_ino), encoder)
+
+
+class EncoderDetector:
+    """With no `weights`, the default encoder has the shipped ones and any other is frozen.
+
+    `cache` is a folder for the relations' vectors, which are computed when they are first needed.
+    """
+
+    def __init__(
+        self,
+        relations: Sequence[Relation],
+        class_labels: Mapping[str, str],
+        encoder: str = DEFAULT_ENCODER,
+        weights: Path | None = None,
+        cache: Path | None = None,
+    ) -> None:
+        self.relations, self.class_labels, self.encoder, self.cache = relations, class_labels, str(encoder), cache
+        self._loaded: Weights | None = None
+        self._ports: tuple[Tensor, np.ndarray] | None = None
+        if weights:
+            self.load(weights)
+
+    @property
+    def weights(self) -> Weights:
+        if self._loaded is None:
+            self._loaded = _weights(SHIPPED_WEIGHTS, self.encoder)
+        return self._loaded
+
+    def use(self, weights: Weights) -> None:
+        self._loaded, self._ports = weights, None
+
+    def score(self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None]) -> np.ndarray:
+        if self._ports is None:
+            priors = [self.weights.priors.get(relation.iri, (0, 0)) for relation in self.relations]
+            self._ports = LOGIT_SCALE * self._port_vectors().T, np.array(priors, np.float32).ravel()
+        vectors, prior = self._ports
+        masked = [mask_mention(text, mention) for text, mention in zip(texts, mentions, strict=True)]
+        return (self.weights.model.encode(masked) @ vectors).numpy() + prior
+
+    def _port_vectors(self) -> Tensor:
+        texts = [
+            port_text(r, inverse, self.class_labels, Wording()) for r in self.relations for inverse in (False, True)
+        ]
+        if self.cache is None:
+            return self.weights.model.encode(texts)
+        key = hashlib.sha256(json.dumps([self.weights.digest, texts]).encode()).hexdigest()[:20]
+        path = Path(self.cache) / f"relations-{key}.safetensors"
+        # A cache that is missing, damaged or read-only costs only time.
+        with suppress(ModelError):
+            return saving.load(path, CACHE_KIND)[1]["vectors"]
+        vectors = self.weights.model.encode(texts)
+        with suppress(ModelError):
+            saving.save(path, CACHE_KIND, {}, {"vectors": vectors})
+        return vectors
+
+    def fit(
+        self,
+        examples: Sequence[RelationExample],
+        validation: Sequence[RelationExample] = (),
+        options: FitOptions | None = None,
+    ) -> None:
+        """Tunes on `examples`, in place of any earlier fit. `validation` sets how far common relations are favoured."""
+        if not examples:
+            raise ModelError("There are no examples to train on.")
+        options = options or FitOptions()
+        options = replace(options, encoder=self.encoder if options.encoder == DEFAULT_ENCODER else options.encoder)
+        start = _weights(SHIPPED_WEIGHTS, options.encoder).deltas if options.shipped_weights else {}
+        task = Task(self.relations, self.class_labels, examples)
+        deltas = stack_deltas(start, tune([task], FROM_SHIPPED if start else FROM_HUB, options, start))
+        priors: dict[str, list[float]] = {}
+        self.use(Weights(options.encoder, deltas, priors, options.device))
+        chosen = choose_priors(self, 2 * len(self.relations), examples, validation)
+        priors |= {
+            r.iri: pair.tolist() for r, pair in zip(self.relations, chosen.reshape(-1, 2), strict=True) if pair.any()
+        }
+        self._ports = self._ports and (self._ports[0], chosen)
+
+    def save(self, path: Path) -> None:
+        self.weights.save(Path(path))
+
+    def load(self, path: Path) -> None:
+        self.use(_weights(Path(path), self.encoder))
