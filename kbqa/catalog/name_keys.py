@@ -57,7 +57,7 @@ def index_words(words: Sequence[str]) -> Iterator[tuple[int, str]]:
 
 def allowed_edits(word: str) -> int:
     """How many slips of the keyboard a word can take and stay recognisable. A differing number is never a slip."""
-    if len(word) < MIN_MISSPELT_LETTERS or not word.isalpha():
+    if len(word) < MIN_MISSPELT_LETTERS or not word.isalpha() or not word.strip("ivx"):
         return 0
     return 1 if len(word) < 9 else 2
 

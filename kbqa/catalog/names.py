@@ -7,14 +7,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple, Protocol
 from zlib import crc32
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
-from sqlalchemy import BigInteger, Column, Connection, Engine, Index, Integer, LargeBinary, Table, Text, select
+from sqlalchemy import BigInteger, Column, Engine, Index, Integer, LargeBinary, Table, Text, select
 
 from kbqa.catalog.name_keys import (
     MAX_NAME_CHARACTERS,
@@ -38,6 +38,7 @@ MAX_NAMES_OF_A_WORD = 1_000
 NODES_WITH_INITIALS = 5_000  # only well-known things go by their initials
 _COMPLETIONS_READ = 20_000
 _PARAMETERS_A_QUERY = 900
+_ROWS_A_TRANSACTION = 50_000  # SQLite's other writers wait for each
 _FILTER_BITS_A_KEY = 16
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -82,6 +83,7 @@ name_words = Table(
     Column("lines", Text, nullable=False),
     sqlite_with_rowid=False,
 )
+_TABLES_OF_A_SET = (name_nodes, name_keys, name_words)
 
 
 class Named(NamedTuple):
@@ -224,20 +226,33 @@ def write_names(engine: Engine, generation: str, nodes: Iterable[Node]) -> None:
     ranked = sorted(nodes, key=lambda node: -node.degree)
     keys, words = _file_names(ranked)
     encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
-    with engine.begin() as connection:
-        _delete(connection, generation)
-        insert = name_sets.insert().values(generation=generation, size=len(keys), key_filter=_key_filter(keys))
-        name_set = connection.execute(insert.returning(name_sets.c.id)).scalar_one()
-        records = [(name_set, rank, _hash(node.term.value), encode(node[:4])) for rank, node in enumerate(ranked)]
-        _insert(connection, name_nodes, records)
-        rows = [(name_set, key, *entry) for key in sorted(keys) for entry in _kept_namesakes(keys[key], ranked)]
-        _insert(connection, name_keys, rows)
-        _insert(connection, name_words, [(name_set, key, "\n".join(words[key])) for key in sorted(words)])
+    name_set = _new_name_set(engine, generation, len(keys), _key_filter(keys))
+    records = ((name_set, rank, _hash(node.term.value), encode(node[:4])) for rank, node in enumerate(ranked))
+    _insert(engine, name_nodes, records)
+    rows = ((name_set, key, *entry) for key in sorted(keys) for entry in _kept_namesakes(keys[key], ranked))
+    _insert(engine, name_keys, rows)
+    _insert(engine, name_words, ((name_set, key, "\n".join(words[key])) for key in sorted(words)))
+
+
+def copy_names(source: Engine, target: Engine, generation: str, new_generation: str) -> None:
+    """Copy a generation's names into another catalog, or into the same one."""
+    with source.connect() as connection:
+        old = connection.execute(select(name_sets).where(name_sets.c.generation == generation)).one()
+    name_set = _new_name_set(target, new_generation, old.size, old.key_filter)
+    for table in _TABLES_OF_A_SET:
+        # Read to the end first: an open cursor would lock out the writer where both share one SQLite file.
+        with source.connect() as connection:
+            rows = connection.execute(select(table).where(table.c.name_set == old.id)).all()
+        _insert(target, table, ((name_set, *row[1:]) for row in rows))
 
 
 def delete_names(engine: Engine, generation: str) -> None:
     with engine.begin() as connection:
-        _delete(connection, generation)
+        name_set = connection.scalar(select(name_sets.c.id).where(name_sets.c.generation == generation))
+        if name_set is not None:
+            for table in _TABLES_OF_A_SET:
+                connection.execute(table.delete().where(table.c.name_set == name_set))
+            connection.execute(name_sets.delete().where(name_sets.c.id == name_set))
 
 
 _Entry = tuple[int, str, str, Form]  # node, name, source, form
@@ -324,16 +339,16 @@ def _parameter_marker(engine: Engine) -> str:
     return "?" if engine.dialect.paramstyle == "qmark" else "%s"
 
 
-def _insert(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
-    if rows:
-        markers = ",".join([_parameter_marker(connection.engine)] * len(table.columns))
-        columns = ",".join(table.columns.keys())
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({markers})", rows)
+def _new_name_set(engine: Engine, generation: str, size: int, key_filter: bytes) -> int:
+    delete_names(engine, generation)
+    insert = name_sets.insert().values(generation=generation, size=size, key_filter=key_filter)
+    with engine.begin() as connection:
+        return connection.execute(insert.returning(name_sets.c.id)).scalar_one()
 
 
-def _delete(connection: Connection, generation: str) -> None:
-    name_set = connection.scalar(select(name_sets.c.id).where(name_sets.c.generation == generation))
-    if name_set is not None:
-        for table in (name_nodes, name_keys, name_words):
-            connection.execute(table.delete().where(table.c.name_set == name_set))
-        connection.execute(name_sets.delete().where(name_sets.c.id == name_set))
+def _insert(engine: Engine, table: Table, rows: Iterator[tuple[Any, ...]]) -> None:
+    markers = ",".join([_parameter_marker(engine)] * len(table.columns))
+    statement = f"INSERT INTO {table.name} ({','.join(table.columns.keys())}) VALUES ({markers})"
+    while some := list(islice(rows, _ROWS_A_TRANSACTION)):
+        with engine.begin() as connection:
+            connection.exec_driver_sql(statement, some)
