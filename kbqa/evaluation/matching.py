@@ -7,12 +7,15 @@ from bisect import bisect_left
 from collections.abc import Iterable
 
 from kbqa.answer import Value
+from kbqa.programs.language import Number, Period
+from kbqa.programs.quantities import find_quantities
 
 # Averages differ in their last digits between stores, and xsd:float holds seven. Whole numbers must be equal.
 RELATIVE_TOLERANCE = 1e-5
 
 _NUMBER = re.compile(r"[+-]?(\d{1,3}(,\d{3})+(\.\d*)?|\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _DAY = re.compile(r"\+?(-?\d{4,}-\d\d-\d\d)([t ]00:00(:00(\.0+)?)?)?(z|[+-]\d\d:\d\d)?")
+_LONGEST_QUANTITY = 40
 _TRUTHS = {"yes": "true", "no": "false"}
 
 Key = str | int | float
@@ -22,7 +25,7 @@ class WrittenAnswers:
     """The distinct cells of one example's answer, each under a key that its other spellings share."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self.keys: dict[str, Key] = {text: _key(text) for text in texts}
+        self.keys: dict[str, Key] = {text: _written_key(text) for text in texts}
         self._by_name = {_fold(text): key for text, key in self.keys.items()}
         self._known = set(self.keys.values())
         self._numbers = sorted(key for key in self._known if not isinstance(key, str))
@@ -58,6 +61,18 @@ def _same_number(left: float, right: float) -> bool:
 
 def _fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
+
+
+def _written_key(text: str) -> Key:
+    """People also write "5 March 1950" and "2.5 million"."""
+    key = _key(text)
+    if isinstance(key, str) and len(text) <= _LONGEST_QUANTITY and any(map(str.isdigit, text)):
+        match find_quantities(text):
+            case [(0, end, Number(value))] if end == len(text):
+                return _key(str(value))
+            case [(0, end, Period(first, last))] if end == len(text) and first == last:
+                return first.isoformat()
+    return key
 
 
 def _key(text: str) -> Key:

@@ -40,6 +40,8 @@ def literal(text):
         (literal("12345678901234567891"), "12345678901234567890", False),
         (literal("1950-03-05T00:00:00Z"), "1950-03-05", True),
         (literal("1950-03-05T10:00:00Z"), "1950-03-05", False),
+        (literal("1950-03-05"), "5 March 1950", True),
+        (literal("2500000"), "2.5 million", True),
         (literal("true"), "Yes", True),
         (literal("false"), "yes", False),
         (literal("1e999"), "1e999", True),

@@ -1,0 +1,74 @@
+"""Tables of questions, with their columns under the names that people give them."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from kbqa.errors import InputError
+from kbqa.textfiles import FilePath, Row
+
+ANSWER_SEPARATOR = "|"
+
+_GOLD = "(expected|correct|gold|right|true|reference|groundtruth)"
+# Matched against a heading in lower case without its spaces and punctuation. A field takes the first pattern that fits.
+_HEADINGS = [
+    ("id", "(question|example|q)?(id|no|nr|number)|#"),
+    ("question", "(naturallanguage|nl|user|test|example)?(questions?|utterances?|prompts?)(text|string)?|q"),
+    ("question", "fragen?|preguntas?|pergunta|domanda|vraag|вопрос|问题"),
+    ("question", "query|text|input"),
+    ("answers", rf"{_GOLD}?(answer|result|response|output)s?(text)?\d*|{_GOLD}(values?)?|a"),
+    ("answers", "antwort(en)?|r[ée]ponses?|respuestas?|resposta|risposta|antwoord|ответы?|答案"),
+    ("sparql", f"{_GOLD}?(sparql(query)?|query)"),
+    ("program", "program"),
+    ("subject", "subject"),
+    ("relation", "relation|predicate|property"),
+]
+
+
+def table_records(rows: list[Row], path: FilePath) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
+    """Each row's line and fields. A table with no header holds a question and then, perhaps, its answers."""
+    columns = _named_columns(rows[0].cells)
+    if "question" in columns:
+        width, rows = len(rows[0].cells), rows[1:]
+    elif len(rows[0].cells) <= 2 and _reads_as_question(rows[0].cells[0]):
+        width, columns = 2, {"question": [0], "answers": [1]}
+    else:
+        found = ", ".join(repr(cell[:30]) for cell in rows[0].cells[:10])
+        raise InputError(f"no column is headed `question`; the first row has {found}", path, rows[0].line)
+    for line, cells in rows:
+        if any(cells[width:]):
+            yield line, InputError(f"{len(cells)} cells where {width} were expected; quote a cell that holds commas")
+            continue
+        filled = {field: [cells[i] for i in at if i < len(cells) and cells[i]] for field, at in columns.items()}
+        answers = filled.pop("answers", None)
+        record: dict[str, Any] = {field: texts[0] for field, texts in filled.items() if texts}
+        if answers:
+            record["answers"] = [answer for cell in answers for answer in _split_answers(cell)]
+        yield line, record
+
+
+def _named_columns(header: list[str]) -> dict[str, list[int]]:
+    headings = {at: re.sub(r"[^\w#]|_", "", cell.lower()) for at, cell in enumerate(header)}
+    columns: dict[str, list[int]] = {}
+    for field, pattern in _HEADINGS:
+        if field not in columns and (found := [at for at, text in headings.items() if re.fullmatch(pattern, text)]):
+            columns[field] = found
+            headings = {at: text for at, text in headings.items() if at not in found}
+    return columns
+
+
+def _reads_as_question(text: str) -> bool:
+    return len(text.split()) > 2 or text.endswith("?") or not text.isascii()
+
+
+def _split_answers(cell: str) -> list[Any]:
+    if cell.startswith("[") and cell.endswith("]"):
+        for parse in (json.loads, ast.literal_eval):  # pandas writes a list as Python does
+            try:
+                if isinstance(answers := parse(cell), list):
+                    return answers
+            except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+                continue
+    return [answer.strip() for answer in cell.split(ANSWER_SEPARATOR) if answer.strip()]

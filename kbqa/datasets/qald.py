@@ -1,0 +1,37 @@
+"""The JSON format of the QALD challenges, which GERBIL QA also speaks."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from kbqa.errors import InputError
+
+
+def flatten_question(entry: Any, language: str) -> Any:
+    """One entry of `questions` as a line of an examples file. An entry in that form already is returned as it is."""
+    if not isinstance(entry, dict) or not isinstance(entry.get("question"), list):
+        return entry
+    try:
+        wordings = [(_primary(each["language"]), each["string"]) for each in entry["question"] if each.get("string")]
+        text = next((text for tag, text in wordings if tag == _primary(language)), None)
+        answers = [row for results in entry["answers"] for row in _rows(results)] if entry.get("answers") else None
+        sparql = (entry.get("query") or {}).get("sparql")
+    except (AttributeError, KeyError, TypeError) as error:
+        raise InputError(f"not a QALD question ({type(error).__name__}: {error})") from None
+    if text is None:
+        tags = ", ".join(dict.fromkeys(tag for tag, _ in wordings)) or "none"
+        raise InputError(f"no wording in the language {language!r}; it has: {tags}")
+    return {"id": entry.get("id"), "question": text, "answers": answers, "sparql": sparql}
+
+
+def _primary(tag: str) -> str:
+    return tag.lower().partition("-")[0]
+
+
+def _rows(results: Mapping[str, Any]) -> Iterator[list[Any]]:
+    if "boolean" in results:
+        yield [results["boolean"]]
+        return
+    bindings = (results.get("results") or {}).get("bindings", [])
+    columns = list(dict.fromkeys(name for binding in bindings for name in binding))
+    for binding in filter(None, bindings):
+        yield [binding[name]["value"] if name in binding else None for name in columns]
