@@ -1,1 +1,5 @@
-"""The SQL catalog: names, schema, models, runs and feedback."""
+"""The SQL catalog of a workspace: names, schema, models, runs and feedback."""
+
+from kbqa.catalog.catalog import Catalog, Feedback, Run
+
+__all__ = ["Catalog", "Feedback", "Run"]

@@ -1,0 +1,1 @@
+"""Learn a graph's schema and names from its facts."""
