@@ -4,8 +4,10 @@ import ast
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from kbqa.datasets import simplequestions
 from kbqa.errors import InputError
 from kbqa.textfiles import FilePath, Row
 
@@ -47,6 +49,33 @@ def table_records(rows: list[Row], path: FilePath) -> Iterator[tuple[int, dict[s
         if answers:
             record["answers"] = [answer for cell in answers for answer in _split_answers(cell)]
         yield line, record
+
+
+def holds_single_facts(first_row: list[str]) -> bool:
+    """Whether a table has SimpleQuestions' columns: subject, relation, object and question."""
+    if len(first_row) != len(simplequestions.COLUMNS):
+        return False
+    if "question" in _named_columns(first_row):
+        return {cell.lower() for cell in first_row} == set(simplequestions.COLUMNS)
+    return _reads_as_question(first_row[3]) and not any(" " in cell for cell in first_row[:2])
+
+
+def single_fact_records(path: FilePath) -> Iterator[tuple[int, dict[str, Any]]]:
+    for fact in simplequestions.read_questions(Path(path), "line"):
+        answers = [_iri(fact.object, fact.line) or fact.object] if fact.object else None
+        iris = {"subject": _iri(fact.subject, fact.line), "relation": _iri(fact.relation, fact.line)}
+        yield int(fact.id.removeprefix("line-")), {"question": fact.text, "answers": answers, **iris}
+
+
+def _iri(identifier: str, line: str) -> str | None:
+    """The IRI for an identifier of either edition of SimpleQuestions. `R19` is Wikidata's `P19` read backwards."""
+    if "://" in identifier:
+        return identifier
+    if identifier and ("freebase.com/" in line or "fb:" in line):
+        return f"http://rdf.freebase.com/ns/{identifier}"
+    if re.fullmatch(r"[PR]\d+", identifier):
+        return f"http://www.wikidata.org/prop/direct/P{identifier[1:]}"
+    return f"http://www.wikidata.org/entity/{identifier}" if re.fullmatch(r"Q\d+", identifier) else None
 
 
 def _named_columns(header: list[str]) -> dict[str, list[int]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kbqa.answer import Answer
-from kbqa.datasets.example_tables import table_records
+from kbqa.datasets.example_tables import holds_single_facts, single_fact_records, table_records
 from kbqa.datasets.qald import flatten_question
 from kbqa.errors import InputError
 from kbqa.state import MAX_QUESTION_CHARACTERS, Example, Question
@@ -68,7 +68,9 @@ def _records(path: FilePath, language: str, plain_lines: bool = False) -> _Recor
     if plain_lines and suffix not in (".csv", ".tsv") and not any("\t" in line for _, line in lines):
         return ((number, line.strip()) for number, line in lines)
     rows = read_rows(path)
-    return table_records(rows, path) if rows else iter(())
+    if not rows:
+        return iter(())
+    return single_fact_records(path) if holds_single_facts(rows[0].cells) else table_records(rows, path)
 
 
 def _json_records(path: FilePath, language: str) -> _Records:

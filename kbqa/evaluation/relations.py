@@ -1,5 +1,6 @@
 """Which relations an example asks about, to score those seen in training apart from the others."""
 
+import logging
 from collections.abc import Iterator
 
 from kbqa.state import Example
@@ -17,10 +18,14 @@ def relations_asked(example: Example) -> frozenset[str]:
 def _predicates(sparql: str) -> list[str]:
     from rdflib.plugins.sparql import algebra, prepareQuery
 
+    complaints = logging.getLogger("rdflib.term")  # it warns of every escape in a prefixed name
+    was_disabled, complaints.disabled = complaints.disabled, True
     try:
         query = prepareQuery(sparql)
     except Exception:  # rdflib reports an undeclared prefix with a bare Exception
         return []
+    finally:
+        complaints.disabled = was_disabled
     found: list[str] = []
 
     def visit(node: object) -> None:

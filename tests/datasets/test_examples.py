@@ -112,3 +112,26 @@ def test_bad_question_lines_become_error_answers_and_the_rest_go_on(write):
 def test_a_text_file_holds_one_question_a_line_commas_and_all(write):
     path = write("q.txt", "In Mali, which rivers flow?\n\nIn Peru, which?\n")
     assert list(read_questions(path)) == [Question("In Mali, which rivers flow?"), Question("In Peru, which?")]
+
+
+@pytest.mark.parametrize(
+    ("row", "subject", "relation", "answer"),
+    [
+        (
+            "www.freebase.com/m/0a\twww.freebase.com/book/book/author\twww.freebase.com/m/0b",
+            "http://rdf.freebase.com/ns/m.0a",
+            "http://rdf.freebase.com/ns/book.book.author",
+            "http://rdf.freebase.com/ns/m.0b",
+        ),
+        (
+            "Q1\tR50\tQ2",
+            "http://www.wikidata.org/entity/Q1",
+            "http://www.wikidata.org/prop/direct/P50",
+            "http://www.wikidata.org/entity/Q2",
+        ),
+        ("Subject\tRelation\tObject\tQuestion\nEmma\tauthor\tJane Austen", None, None, "Jane Austen"),
+    ],
+)
+def test_simplequestions_rows_become_iris(write, row, subject, relation, answer):
+    [example] = read_examples(write("facts.txt", row + "\twho wrote emma\n"))
+    assert (example.subject, example.relation, example.answers) == (subject, relation, ((answer,),))
