@@ -46,7 +46,7 @@ class FitOptions:
 
 
 class TrainableDetector(RelationDetector, Protocol):
-    """Built as `Detector(relations, class_labels)`, then fitted or loaded. Only `fit` and `score` are needed for SQB."""
+    """Built as `Detector(relations, class_labels)`, then fitted or loaded. SQB needs only `fit` and `score`."""
 
     def fit(
         self, examples: Sequence[RelationExample], validation: Sequence[RelationExample], options: FitOptions

@@ -1,8 +1,6 @@
 """Saved models: one safetensors file whose header holds the JSON, so that a single rename replaces both."""
 
 import json
-import os
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,25 +11,9 @@ import safetensors.torch
 from torch import Tensor
 
 from kbqa.errors import ModelError
+from kbqa.scoring.files import replacing
 
 FORMAT_VERSION = 1
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to. It replaces `path` once the block ends well; otherwise `path` stays as it was."""
-    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            with draft.open("r+b") as written:
-                os.fsync(written.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise ModelError(f"{path} cannot be written: {error.strerror or error}.") from error
 
 
 def save(path: Path, kind: str, data: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> None:
