@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from kbqa.catalog.name_keys import name_key
 from kbqa.linkers.mentions import Span, Wording
 from kbqa.linkers.plausibility import UNSEEN_WORD_ODDS, WEIGHTS_FILE, odds_of_words, span_features
-from kbqa.linkers.whole_names import spelt_phrases
+from kbqa.linkers.whole_names import Phrases
 from kbqa.words import STOP_WORDS
 
 Marked = tuple[Wording, Span]
@@ -72,12 +72,11 @@ def fit(questions: Sequence[Marked], others: Sequence[tuple[str, bool]]) -> list
     features, is_mention = [], []
     for wording, (first, last) in questions[::4]:
         odds = odds_of_words(wording.words, word_odds, STOP_WORDS)
-        for key, spans in spelt_phrases(wording).items():
-            for start, end in spans if key in keys else ():
-                # The linker discounts a span inside a longer match by itself.
-                if (start, end) == (first, last) or not first <= start < end <= last:
-                    features.append(span_features(wording, odds, start, end))
-                    is_mention.append((start, end) == (first, last))
+        for start, end, _, kind, _ in Phrases(wording).guesses(keys):
+            # The linker discounts a span inside a longer match by itself.
+            if kind == "spelt" and ((start, end) == (first, last) or not first <= start < end <= last):
+                features.append(span_features(wording, odds, start, end))
+                is_mention.append((start, end) == (first, last))
     model = LogisticRegression(fit_intercept=False, max_iter=1_000).fit(features, is_mention)
     return [round(weight, 3) for weight in model.coef_[0].tolist()]
 

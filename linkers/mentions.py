@@ -58,7 +58,8 @@ class Wording:
     def _telling_capitals(self) -> list[bool]:
         text, starts = self.text, self.starts
         capitals = [text[start].isupper() for start in starts]
-        if not any(capitals[1:]) or not any(text[start].islower() for start in starts):
+        uncapitalised = (text[start] for start in starts if not text[start].isupper())
+        if not any(capitals[1:]) or not any(map(str.isalpha, uncapitalised)):
             return [False] * len(starts)
         for place, word in enumerate(self.words):
             if capitals[place] and (place == 0 or word == "i"):

@@ -16,13 +16,13 @@ from kbqa.linkers.mentions import MentionReader, Wording
 from kbqa.linkers.near_names import NearNames
 from kbqa.linkers.plausibility import Plausibility
 from kbqa.linkers.ranking import bounded, rank_links
-from kbqa.linkers.whole_names import Guess, inflected_guesses, spelt_phrases, symbol_phrases
+from kbqa.linkers.whole_names import Guess, Phrases
 from kbqa.state import MAX_QUESTION_CHARACTERS, Link, State
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
-_QUESTIONS_A_LOOK_UP = 128
+_QUESTIONS_A_LOOK_UP = 64
 _SETTLED = 0.3  # the plausibility from which a whole name accounts for its words
 _SYMBOL_SCORE = 0.6
 
@@ -63,7 +63,9 @@ class NameLinker:
 
     def _link(self, wordings: Sequence[Wording]) -> list[list[Link]]:
         judges = [Plausibility(wording, self._reader.stop_words, self.names.size) for wording in wordings]
-        guesses, named = self._whole_names(wordings)
+        phrases = [Phrases(wording) for wording in wordings]
+        named = self._whole_names(phrases)
+        guesses = [some.guesses(named) for some in phrases]
         searches = []
         for wording, judge, found in zip(wordings, judges, guesses, strict=True):
             wording.entities.update((guess.first, guess.last) for guess in found if guess.key in self._synonym_nodes)
@@ -72,31 +74,23 @@ class NameLinker:
         near = self._near_names(searches)
         named |= self.names.named({guess.key: guess.key for guess in chain(*near) if guess.key not in named})
         links = []
-        for wording, judge, whole, close in zip(wordings, judges, guesses, near, strict=True):
+        for wording, judge, some, whole, close in zip(wordings, judges, phrases, guesses, near, strict=True):
             symbols = [
                 Link(start, end, node, "exact", _SYMBOL_SCORE, name.source)
-                for start, end, key in symbol_phrases(wording.text)
+                for start, end, key in some.symbols
                 for node, name, _ in named.get(key, ())
             ]
             links.append(bounded(rank_links(wording, judge, whole + close, named) + symbols))
         return links
 
-    def _whole_names(self, wordings: Sequence[Wording]) -> tuple[list[list[Guess]], dict[str, list[Named]]]:
-        spelt = [spelt_phrases(wording) for wording in wordings]
-        inflected = [list(inflected_guesses(wording)) for wording in wordings]
-        phrases = {guess.key: guess.key for guess in chain(*inflected)}
-        for wording, spans in zip(wordings, spelt, strict=True):
-            phrases |= {key: wording.written(*places[0]) for key, places in spans.items()}
-            phrases |= {key: wording.text[start:end] for start, end, key in symbol_phrases(wording.text)}
-        named = self.names.named(phrases)
-        for key in self._synonym_nodes.keys() & phrases.keys():
+    def _whole_names(self, phrases: Sequence[Phrases]) -> dict[str, list[Named]]:
+        spellings: dict[str, str] = {}
+        for some in phrases:
+            spellings |= some.spellings()
+        named = self.names.named(spellings)
+        for key in self._synonym_nodes.keys() & spellings.keys():
             named[key] = self._synonym_nodes[key] + named.get(key, [])
-        guesses = [
-            [Guess(*place, key) for key, places in spans.items() if key in named for place in places]
-            + [guess for guess in forms if guess.key in named]
-            for spans, forms in zip(spelt, inflected, strict=True)
-        ]
-        return guesses, named
+        return named
 
     def _near_names(self, searches: Sequence[NearNames]) -> list[list[Guess]]:
         holders = self.names.containing({word for search in searches for _, word in search.anchors})

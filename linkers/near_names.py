@@ -18,6 +18,8 @@ _NAMES_BY_ONE_WORD = 8
 _NAMES_BY_TWO_WORDS = 16
 _ORDINARY_ODDS = -0.5  # a word below this starts no search, unless capitals or quotes set it apart
 _CONTRADICTED = 0.1
+_ORDINARY_ADDITION = 0.4
+_JOINING_WORDS = frozenset({"of", "for", "in", "at", "on", "the", "a", "and", "s"})
 _TITLES = frozenset({"dr", "doctor", "mr", "mrs", "ms", "miss", "prof", "professor", "sir", "dame", "madame", "mme"})
 
 
@@ -94,16 +96,24 @@ class NearNames:
             end = place = anchor
             while 0 <= (place := place + step) < len(words) and unused and abs(place - end) <= 3:
                 word = words[place]
-                if word in STOP_WORDS and word not in unused.values() and not self._is_initial(place):
-                    continue
-                if (cost := _take(word, unused, self._is_initial(place))) is not None:
+                is_initial = self._is_initial(place)
+                if word in STOP_WORDS and word not in unused.values() and not is_initial:
+                    if word in _JOINING_WORDS:
+                        continue
+                    break
+                if (cost := _take(word, unused, is_initial, self._odds[place] > _ORDINARY_ODDS)) is not None:
                     edits += cost
                     whole = not unused and abs(place - end) == 1
-                    end = place if word not in STOP_WORDS or whole or self._is_initial(place) else end
+                    end = place if word not in STOP_WORDS or whole or is_initial else end
                 elif len(word) > 1 or word.isdigit() or abs(place - end) > 1:
                     break
             ends.append(end)
-        return self._judge(ends[0], ends[1] + 1, name, unused, edits)
+        guess = self._judge(ends[0], ends[1] + 1, name, unused, edits)
+        others = [place for place in range(ends[0], ends[1] + 1) if place != anchor]
+        # In "a game by Atari", the ordinary word belongs to the question and not to "Atari Games".
+        if guess and others and anchor in self._alone and not any(map(self._is_unusual, others)):
+            return guess._replace(quality=guess.quality * _ORDINARY_ADDITION)
+        return guess
 
     def _judge(self, first: int, last: int, name: list[str], unused: dict[int, str], edits: int) -> Guess | None:
         key = "".join(name)
@@ -124,8 +134,8 @@ class NearNames:
         if UNSPACED.match(words[0]):
             quality *= share
         # "Marie Dupont" is not Marie Curie: a word of the question stands where the name has another.
-        if (missing[0] < used[0] and self._contradicts(first - 1, first, first)) or (
-            missing[-1] > used[-1] and self._contradicts(last, last, last - 1)
+        if (missing[0] < used[0] and self._contradicts(first, -1)) or (
+            missing[-1] > used[-1] and self._contradicts(last - 1, 1)
         ):
             quality *= _CONTRADICTED
         return Guess(first, last, key, "misspelt" if edits else "partial", quality)
@@ -137,12 +147,16 @@ class NearNames:
         word = wording.words[place]
         return len(word) == 1 and word.isalpha() and not after_apostrophe and (dotted or word not in "ais")
 
-    def _contradicts(self, outside: int, joint: int, inside: int) -> bool:
+    def _contradicts(self, inside: int, step: int) -> bool:
+        """Whether the next word from the span's edge, in that direction, looks like part of a name."""
         wording = self._wording
+        outside = inside + step
+        if step > 0 and wording.words[outside : outside + 1] == ["of"]:  # "University of Toronto"
+            outside += 2 if wording.words[outside + 1 : outside + 2] == ["the"] else 1
         if not 0 <= outside < len(wording.words) or wording.words[outside] in _TITLES:
             return False
         word = wording.words[outside]
-        if not wording.runs_on(joint):
+        if not wording.runs_on(max(outside, outside - step)):
             return outside < inside and self._is_initial(outside)
         if word.isdigit() or (word not in STOP_WORDS and self._is_initial(outside)):
             return True
@@ -151,7 +165,7 @@ class NearNames:
         return self._odds[outside] > 1
 
 
-def _take(word: str, unused: dict[int, str], is_initial: bool = False) -> int | None:
+def _take(word: str, unused: dict[int, str], is_initial: bool = False, may_be_slip: bool = True) -> int | None:
     """Remove the name's word that this one stands for, and say how many slips that takes."""
     for place, other in unused.items():
         if other == word:
@@ -162,11 +176,9 @@ def _take(word: str, unused: dict[int, str], is_initial: bool = False) -> int | 
         if is_initial and other[:1] == word:
             del unused[place]
             return 0
-        if (
-            allowed
-            and (edits := OSA.distance(word, other)) <= 2
-            and (edits <= min(allowed, allowed_edits(other)) or stem(word) == stem(other))
-        ):
-            del unused[place]
-            return 1 if edits > allowed else edits
+        if allowed and (edits := OSA.distance(word, other)) <= 2:
+            is_slip = may_be_slip and edits <= min(allowed, allowed_edits(other))
+            if is_slip or stem(word) == stem(other):
+                del unused[place]
+                return edits if is_slip else 1
     return None

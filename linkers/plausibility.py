@@ -15,6 +15,7 @@ WEIGHTS_FILE = "mention_weights.json"
 UNSEEN_WORD_ODDS = 3.0
 _FUNCTION_WORD_ODDS = -2.0
 _SHORT_NUMBER_ODDS = 0.0  # a year or a count is more often a quantity than a name
+_FUNCTION_WORD_ALONE = -4.0
 _FITTED_NAMES = 60_000  # the number of names among which the weights were fitted
 
 # Evidence that the lower-cased training questions cannot weigh, in log-odds.
@@ -71,8 +72,15 @@ class Plausibility:
     """Judges the spans of one question, against a graph with that many names."""
 
     def __init__(self, wording: Wording, stop_words: Collection[str], names: int) -> None:
-        self._wording, self._stop_words, self._weights = wording, stop_words, shipped_weights()
-        self.odds = odds_of_words(wording.words, self._weights.word_odds, stop_words)
+        weights = shipped_weights()
+        self._wording, self._stop_words, self._weights = wording, stop_words, weights.spaced
+        self.odds = odds_of_words(wording.words, weights.word_odds, stop_words)
+        if 2 * len(UNSPACED.findall(wording.text)) > len(wording.words):
+            self._weights = weights.unspaced
+            # In a Chinese question, an ordinary English word is a name.
+            for place, word in enumerate(wording.words):
+                if word.isascii() and word.isalpha():
+                    self.odds[place] = UNSEEN_WORD_ODDS
         self._few_names = _FOR_EACH_TENFOLD_FEWER_NAMES * math.log10(_FITTED_NAMES / max(names, 300))
         self._known: dict[tuple[int, int], float] = {}
 
@@ -83,11 +91,11 @@ class Plausibility:
 
     def _log_odds(self, first: int, last: int) -> float:
         wording = self._wording
-        unspaced = not wording.text.isascii() and UNSPACED.search(wording.text)
-        weights = self._weights.unspaced if unspaced else self._weights.spaced
-        total = sum(map(mul, weights, span_features(wording, self.odds, first, last)))
+        total = sum(map(mul, self._weights, span_features(wording, self.odds, first, last)))
         if any(word not in self._stop_words for word in wording.words[first:last]):
             total += self._few_names
+        elif last == first + 1:
+            total = min(total, _FUNCTION_WORD_ALONE)
         if (first, last) in wording.quoted:
             return max(total + _QUOTED, _CAPITALISED)
         if any(start <= first and last <= end for start, end in wording.quoted):

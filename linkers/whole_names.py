@@ -1,11 +1,12 @@
 """Guesses that some words of a question spell a whole name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from kbqa.catalog.name_keys import MAX_NAME_CHARACTERS, symbol_key
-from kbqa.linkers.mentions import Span, Wording
+from kbqa.catalog.name_keys import symbol_key
+from kbqa.linkers.mentions import Wording
 from kbqa.linkers.word_forms import EQUIVALENTS, other_forms
 from kbqa.words import WORD
 
@@ -25,35 +26,57 @@ class Guess(NamedTuple):
     quality: float = 1.0
 
 
-def spelt_phrases(wording: Wording) -> dict[str, list[Span]]:
-    """The key of every run of words, with where it stands."""
-    phrases: dict[str, list[Span]] = {}
-    words = wording.words
-    for first in range(len(words)):
-        key = ""
-        for last, word in enumerate(words[first : first + MAX_MENTION_WORDS], first + 1):
-            key += word
-            phrases.setdefault(key, []).append((first, last))
-    for first, last in wording.quoted:
-        if MAX_MENTION_WORDS < last - first <= MAX_NAME_CHARACTERS:
-            phrases.setdefault("".join(words[first:last]), []).append((first, last))
-    return phrases
+class Phrases:
+    """The keys under which the words of one question could be filed.
+
+    Few are names, so they are kept as bare strings until the catalog has said which.
+    """
+
+    def __init__(self, wording: Wording) -> None:
+        self._wording = wording
+        words = wording.words
+        reach = [first + MAX_MENTION_WORDS for first in range(len(words))]
+        for first, last in wording.quoted:
+            if first < last:
+                reach[first] = max(reach[first], last)
+        self._runs = [list(accumulate(words[first:last])) for first, last in enumerate(reach)]
+        self._inflected = list(self._inflections())
+        self.symbols = list(_symbols(wording.text))
+
+    def spellings(self) -> dict[str, str]:
+        """Each key, with one way to write it."""
+        text, starts, ends = self._wording.text, self._wording.starts, self._wording.ends
+        spellings = {key: key for _, _, key in self._inflected}
+        for first, keys in enumerate(self._runs):
+            start = starts[first]
+            for last, key in enumerate(keys, first):
+                spellings[key] = text[start : ends[last]]
+        return spellings | {key: text[start:end] for start, end, key in self.symbols}
+
+    def guesses(self, names: Container[str]) -> list[Guess]:
+        spelt = [
+            Guess(first, last, key)
+            for first, keys in enumerate(self._runs)
+            for last, key in enumerate(keys, first + 1)
+            if key in names
+        ]
+        return spelt + [Guess(*run, "inflected", _INFLECTED_QUALITY) for run in self._inflected if run[2] in names]
+
+    def _inflections(self) -> Iterator[tuple[int, int, str]]:
+        """Runs of words with the last in another form, or the first abbreviated or written out."""
+        runs = self._runs
+        for place, word in enumerate(self._wording.words):
+            for form in other_forms(word):
+                yield place, place + 1, form
+                for first in range(max(place + 1 - _MAX_INFLECTED_WORDS, 0), place):
+                    yield first, place + 1, runs[first][place - first - 1] + form
+            for after, key in enumerate(runs[place][:2], place + 1):
+                for form in EQUIVALENTS.get(key, ()):
+                    for last, longer in enumerate(runs[place][after - place - 1 : _MAX_INFLECTED_WORDS], after):
+                        yield place, last, form + longer[len(key) :]
 
 
-def inflected_guesses(wording: Wording) -> Iterator[Guess]:
-    """Runs of words with the last in another form, or the first abbreviated or written out."""
-    words = wording.words
-    for place, word in enumerate(words):
-        for form in other_forms(word):
-            for first in range(max(place + 1 - _MAX_INFLECTED_WORDS, 0), place + 1):
-                yield Guess(first, place + 1, "".join(words[first:place]) + form, "inflected", _INFLECTED_QUALITY)
-        for after in (place + 1, place + 2)[: len(words) - place]:
-            for form in EQUIVALENTS.get("".join(words[place:after]), ()):
-                for last in range(after, min(after + _MAX_INFLECTED_WORDS, len(words) + 1)):
-                    yield Guess(place, last, form + "".join(words[after:last]), "inflected", _INFLECTED_QUALITY)
-
-
-def symbol_phrases(text: str) -> Iterator[tuple[int, int, str]]:
+def _symbols(text: str) -> Iterator[tuple[int, int, str]]:
     """The places and keys of symbols that stand alone, such as "!!!", with and without quotes or a question mark."""
     for found in _SYMBOLS.finditer(text):
         unasked = found[0].removesuffix("?")

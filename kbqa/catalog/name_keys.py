@@ -11,7 +11,7 @@ MIN_MISSPELT_LETTERS = 4
 
 Form = Literal["whole", "shortened", "initials"]
 
-_BRACKETED = re.compile(r"\s*[(\[（【][^()\[\]（）【】]*[)\]）】]\s*$")
+_BRACKETED = re.compile(r"(?<=.)[(\[（【].*[)\]）】]$")
 _SUBTITLE = re.compile(r", |: |：| - ")
 _ARTICLES = ("the", "a", "an")
 

@@ -36,6 +36,7 @@ from kbqa.words import STOP_WORDS, split_words
 MAX_NAMESAKES = 24
 MAX_NAMES_OF_A_WORD = 1_000
 NODES_WITH_INITIALS = 5_000  # only well-known things go by their initials
+_CROWDED_KEYS_KEPT = 5_000
 _COMPLETIONS_READ = 20_000
 _PARAMETERS_A_QUERY = 900
 _ROWS_A_TRANSACTION = 50_000  # SQLite's other writers wait for each
@@ -125,6 +126,7 @@ class NameIndex:
     def __init__(self, engine: Engine, generation: str) -> None:
         self._engine, self._generation = engine, generation
         self._marker = _parameter_marker(engine)
+        self._crowded: dict[str, list[Named]] = {}  # keys such as "film" come up all the time and cost the most to read
 
     @property
     def size(self) -> int:
@@ -171,11 +173,16 @@ class NameIndex:
             "SELECT key, name, source, form, (SELECT record FROM name_nodes WHERE name_set = {set} AND id = node) "
             "FROM name_keys WHERE name_set = {set} AND key IN ({each}) ORDER BY key, node"
         )
-        rows = list(self._select_each(query, likely))
+        crowded = self._crowded
+        known = {key: crowded[key] for key in likely if key in crowded}
+        rows = list(self._select_each(query, [key for key in likely if key not in known]))
         found: dict[str, list[Named]] = {}
         for (key, name, source, form, _), node in zip(rows, _read_nodes(row[4] for row in rows), strict=True):
             found.setdefault(key, []).append(Named(node, Name(name, source), form))
-        return found
+        if len(crowded) > _CROWDED_KEYS_KEPT:
+            self._crowded = {}
+        self._crowded.update({key: namesakes for key, namesakes in found.items() if len(namesakes) > 2})
+        return found | known
 
     def containing(self, words: Collection[str]) -> dict[str, list[str]]:
         query = "SELECT key, lines FROM name_words WHERE name_set = {set} AND key IN ({each})"
