@@ -1,6 +1,5 @@
 """Guesses that some words of a question are part of a name, or a misspelling of one."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -17,7 +16,9 @@ _MAX_CORRECTIONS = 4
 _NAMES_BY_ONE_WORD = 8
 _NAMES_BY_TWO_WORDS = 16
 _ORDINARY_ODDS = -0.5  # a word below this starts no search, unless capitals or quotes set it apart
+_AMBIGUITY = 0.3  # how fast a part of a name loses worth with the number of names that share it
 _CONTRADICTED = 0.1
+_NUMBER_APART = 0.4  # neither "order" nor "12" says much of "Order 12"
 _ORDINARY_ADDITION = 0.4
 _JOINING_WORDS = frozenset({"of", "for", "in", "at", "on", "the", "a", "and", "s"})
 _TITLES = frozenset({"dr", "doctor", "mr", "mrs", "ms", "miss", "prof", "professor", "sir", "dame", "madame", "mme"})
@@ -55,7 +56,7 @@ class NearNames:
                         found[guess.first, guess.key] = guess
                         rivals[guess.first, guess.last] += 1
         return [
-            guess._replace(quality=guess.quality / (1 + 0.3 * math.log(rivals[guess.first, guess.last])))
+            guess._replace(quality=guess.quality / rivals[guess.first, guess.last] ** _AMBIGUITY)
             if guess.kind == "partial"
             else guess
             for guess in found.values()
@@ -130,12 +131,14 @@ class NearNames:
         used = [place for place in range(len(name)) if place not in unused]
         share = len(used) / (len(used) + len(missing))
         # People go by their last name, and most other things by their first word.
-        quality *= (0.3 + 0.6 * share) * (1.0 if missing[-1] < used[-1] else 0.85 if missing[0] > used[0] else 0.6)
+        quality *= (0.25 + 0.7 * share) * (1.0 if missing[-1] < used[-1] else 0.85 if missing[0] > used[0] else 0.6)
         if UNSPACED.match(words[0]):
             quality *= share
+        if all(name[place].isdigit() for place in missing) or (letters <= 4 and words[0].isdigit()):
+            quality *= _NUMBER_APART
         # "Marie Dupont" is not Marie Curie: a word of the question stands where the name has another.
         if (missing[0] < used[0] and self._contradicts(first, -1)) or (
-            missing[-1] > used[-1] and self._contradicts(last - 1, 1)
+            (missing[-1] > used[-1] or self._wording.capitals[last - 1]) and self._contradicts(last - 1, 1)
         ):
             quality *= _CONTRADICTED
         return Guess(first, last, key, "misspelt" if edits else "partial", quality)

@@ -14,6 +14,7 @@ _ENDINGS = {
     "ese": ("", "a"),
     "ish": ("", "en", "ey", "land", "and"),
     "i": ("",),
+    "ing": ("", "e"),
     "ic": ("", "y"),
     "ist": ("y", "ry", "s", "ism"),
     "ical": ("y", "ics", "istry"),
@@ -28,6 +29,7 @@ _IRREGULAR = {
     "dutch": ("netherlands",),
     "filipino": ("philippines",),
     "french": ("france",),
+    "german": ("germany",),
     "greek": ("greece",),
     "irish": ("ireland",),
     "lebanese": ("lebanon",),
@@ -42,6 +44,12 @@ _IRREGULAR = {
     **dict.fromkeys(("woman", "women"), ("female",)),
     **dict.fromkeys(("man", "men"), ("male",)),
 }
+_REGULAR_NATIONALITIES = """
+african asian australian austrian belgian brazilian canadian chinese egyptian english european finnish hungarian indian
+israeli italian japanese korean mexican polish russian swedish turkish
+"""
+# In the training questions these describe the answer and never name the subject, yet they do refer to a node.
+REFERRING_WORDS = frozenset({*_IRREGULAR, *_REGULAR_NATIONALITIES.split(), "male", "female"}) - {"man", "men"}
 _SAME_COUNTRY = (("us", "usa", "unitedstates", "unitedstatesofamerica", "america"), ("uk", "unitedkingdom", "britain"))
 _SAME_WORD = (("st", "saint"), ("mt", "mount"), ("ft", "fort"), ("jr", "junior"), ("dept", "department"))
 EQUIVALENTS = {
