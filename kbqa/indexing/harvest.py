@@ -1,5 +1,6 @@
 """Learn a graph's schema and its nameable nodes from its facts."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -20,6 +21,12 @@ from kbqa.indexing.wording import wordings
 
 MAX_DOMAIN_CLASSES = 24
 MAX_IRI_NAMESAKES = 20  # an ending that more IRIs share, such as "#this", is no name
+
+# Such relations point at pages about a thing, whose addresses would only repeat its name.
+_REFERENCE = re.compile(
+    r"(same ?as|see also|(exact|close) match|home ?page|web ?site|primary topic of|\b(page|url|depiction|thumbnail|image))$",
+    re.IGNORECASE,
+)
 
 
 class Harvest:
@@ -146,7 +153,9 @@ class Harvest:
     def _iri_endings(self) -> dict[int, IriName]:
         """How the entities without a label read."""
         facts = self.facts
-        references = facts.mask(facts.ids(v.REFERENCES))[facts.predicates]
+        references = facts.mask([r for r in self._profiles if _REFERENCE.search(self._words[r].label)])[
+            facts.predicates
+        ]
         in_other_facts = facts.mask(facts.subjects, facts.objects[~references], self._instances)
         numbers = np.flatnonzero(self._entities & ~self._labelled)
         endings = {

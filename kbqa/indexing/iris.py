@@ -11,7 +11,7 @@ _CAMEL_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])|[^\W\d_]{4,}|[^\x00-\x7f]")
 _MACHINE_MADE = re.compile(r"[=?&]|^[mg]\.\w*\d|(?=[a-f]*\d)[0-9a-f]{12}|\.(?:html?|php|jpe?g|png|svg|pdf|xml)$", re.I)
 _CODE = re.compile(r"[^\W\d_]+[-_]?\d[\w-]{0,12}|\d+[^\W\d_]{1,3}")
-_KEY = re.compile(r"(?:\w+=)?(\d{1,18})(?:\.0)?|\w+=([^;&=]{1,40})")
+_KEY_COLUMN = re.compile(r"\w+=([^;&=]{1,40}?)(?:\.0)?")
 
 
 class IriName(NamedTuple):
@@ -29,9 +29,10 @@ def _last_segments(iri: str) -> tuple[str, str]:
 
 def entity_name(iri: str) -> IriName:
     parent, tail = _last_segments(iri)
-    if key := _KEY.fullmatch(tail):
-        kind = identifier_words(parent)
-        return IriName(f"{kind} {key[1] or key[2]}".strip(), False, bool(kind))
+    if tail.isdigit():
+        return IriName(f"{identifier_words(parent)} {tail}".strip(), False, parent.isalpha())
+    if key := _KEY_COLUMN.fullmatch(tail):  # the column's own value is what questions mention
+        return IriName(f"{identifier_words(parent)} {key[1]}".strip(), False, False)
     if _MACHINE_MADE.search(tail):
         return IriName(tail, False, False)
     text = " ".join(tail.split("_") if "_" in tail else _CAMEL_JOINT.split(tail)).strip() or iri

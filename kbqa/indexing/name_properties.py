@@ -29,10 +29,12 @@ _ALIAS = re.compile(
 _NEVER_NAMES = re.compile(
     r"mail|phone|mobile|url|link|date|time|password|note|comment|detail|remark|text|middle|first|last|sur|family|given"
 )
+# These may well differ from member to member, but they say where it is or who made it.
+_OTHER_THINGS = re.compile(r"(?:city|town|state|province|county|country|region|location|place|nationality|by|author)$")
 
 # How sure a property's words make us. Below _CERTAIN, it names only classes whose members have no label.
 _CERTAIN, _FULL_NAME, _TITLED, _CLASS_WORD, _QUALIFIED, _DESCRIBED, _UNIQUE = 7, 6, 5, 4, 3, 2, 1
-_MIN_DISTINCT = {_TITLED: 0.5, _CLASS_WORD: 0.5, _QUALIFIED: 0.7, _DESCRIBED: 0.9, _UNIQUE: 0.9}
+_MIN_DISTINCT = {_TITLED: 0.5, _CLASS_WORD: 0.5, _QUALIFIED: 0.6, _DESCRIBED: 0.9, _UNIQUE: 0.75}
 
 
 class Choice(NamedTuple):
@@ -140,6 +142,8 @@ def _score(label: str, class_label: str) -> int:
         return 0
     if own.endswith(("name", "title")):
         return _QUALIFIED
+    if _OTHER_THINGS.search(own):
+        return 0
     return _DESCRIBED if rests & {"description", "desc"} else _UNIQUE
 
 

@@ -11,11 +11,14 @@ from itertools import islice
 from typing import Any
 
 from kbqa.graph.schema import Node, Relation, Schema
+from kbqa.indexing.values import is_identifier
+from kbqa.indexing.vocabulary import ALIASES
 from kbqa.words import STOP_WORDS
 
 EXAMPLES = 4
 _LISTED = 12
 _PROMINENT = 2_000
+_PLAIN_NAME = re.compile(r"[^\W\d_]{2}.{0,38}")
 _VERB_FORM = re.compile(r"\w{3,}ed|won|wrote|knows|owns|likes|contains|encloses|borders|works|lives|manages")
 
 
@@ -34,7 +37,7 @@ class Report:
     def of(
         cls, schema: Schema, nodes: Sequence[Node], facts: int, entities: int, unnamed: list[str], notes: Sequence[str]
     ) -> Report:
-        relations = _commonest([(r.label, r.triples) for r in schema.relations if r.naming != "label"])
+        relations = _commonest([(r.label, r.triples) for r in schema.relations if _is_ordinary(r)])
         classes = _commonest([(cls.label, cls.instances) for cls in schema.classes])
         spread = tuple(unnamed[:: len(unnamed) // 3 + 1])
         return cls(facts, entities, relations, classes, len(unnamed), spread, _examples(schema, nodes), tuple(notes))
@@ -87,7 +90,7 @@ def _fact_questions(schema: Schema, nodes: Sequence[Node]) -> Iterator[str]:
     """Questions on common relations, each about another well-connected thing that has no namesake."""
     named = [node for node in nodes if node.term.type == "uri" and node.names]
     namesakes = Counter(node.label for node in named)
-    plain = (n for n in named if namesakes[n.label] == 1 and 2 < len(n.label) <= 40 and n.label[0].isalpha())
+    plain = (node for node in named if namesakes[node.label] == 1 and _PLAIN_NAME.fullmatch(node.label))
     prominent = heapq.nlargest(_PROMINENT, plain, key=lambda node: node.degree)
     askable = [(index, relation) for index, relation in enumerate(schema.relations) if _is_askable(relation)]
     asked = set()
@@ -99,9 +102,13 @@ def _fact_questions(schema: Schema, nodes: Sequence[Node]) -> Iterator[str]:
             yield f"What is the {relation.label.removeprefix('has ')} of {node.label}?"
 
 
+def _is_ordinary(relation: Relation) -> bool:
+    return not relation.naming and relation.iri not in ALIASES
+
+
 def _is_askable(relation: Relation) -> bool:
     label = relation.label.removeprefix("has ")
-    return not relation.naming and relation.unnamed_objects < 0.1 and _is_noun(label) and not label.endswith("id")
+    return _is_ordinary(relation) and relation.unnamed_objects < 0.1 and _is_noun(label) and not is_identifier(label)
 
 
 def _is_noun(label: str) -> bool:

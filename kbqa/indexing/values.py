@@ -104,6 +104,8 @@ class Values:
         """The literals among a relation's objects that a question could quote."""
         short = np.unique(objects[(self.lengths[objects] > 0) & (self.lengths[objects] <= MAX_VALUE_CHARACTERS)])
         text = self.is_text(short, kind)
+        if is_identifier(label):
+            text |= self.datatypes[short] == 0
         numbers = short[~text & (self.kinds[short] == Kind.NUMBER)]
         if not is_identifier(label) or len(numbers) > MAX_IDENTIFIERS:
             numbers = numbers[self.datatypes[numbers] == 0]

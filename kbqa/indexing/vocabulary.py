@@ -49,14 +49,6 @@ INDIRECT_LABELS = _terms(SKOS_XL, "prefLabel")
 INDIRECT_ALIASES = _terms(SKOS_XL, "altLabel hiddenLabel")
 COMMENTS = (RDFS + "comment", SKOS + "definition", *_terms(_SCHEMA_ORG + _DUBLIN_CORE, "description"))
 
-# These point at pages about a thing, whose addresses would only repeat its name.
-REFERENCES = (
-    RDFS + "seeAlso",
-    *_terms(SKOS, "exactMatch closeMatch"),
-    *_terms(FOAF, "homepage page isPrimaryTopicOf depiction thumbnail"),
-    *_terms(_SCHEMA_ORG, "sameAs url image"),
-)
-
 # Their instances are vocabulary.
 META_CLASSES = (
     RDF + "Property",
