@@ -1,12 +1,12 @@
 """Guesses that some words of a question are part of a name, or a misspelling of one."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 
 from rapidfuzz.distance import OSA
 
-from kbqa.catalog.name_keys import allowed_edits, index_words
+from kbqa.catalog.name_keys import MAX_TITLE_WORDS, allowed_edits, index_words
 from kbqa.linkers.mentions import Span, Wording
 from kbqa.linkers.whole_names import Guess
 from kbqa.words import STOP_WORDS, UNSPACED, stem
@@ -57,10 +57,14 @@ class NearNames:
                         rivals[guess.first, guess.last] += 1
         return [
             guess._replace(quality=guess.quality / rivals[guess.first, guess.last] ** _AMBIGUITY)
-            if guess.kind == "partial"
+            if guess.kind == "partial" or self._leaves_words_out(guess)
             else guess
             for guess in found.values()
         ]
+
+    def _leaves_words_out(self, guess: Guess) -> bool:
+        """Whether the name is longer than two slips could explain."""
+        return len(guess.key) > sum(map(len, self._wording.words[guess.first : guess.last])) + 2
 
     def _is_unusual(self, place: int) -> bool:
         wording = self._wording
@@ -69,7 +73,7 @@ class NearNames:
         quoted = any(first <= place < last for first, last in wording.quoted)
         return self._odds[place] > _ORDINARY_ODDS or wording.capitals[place] or quoted
 
-    def _promising(self, names: Sequence[str], place: int) -> Iterator[str]:
+    def _promising(self, names: Sequence[str], place: int) -> Iterable[str]:
         """The most prominent names, and those that seem to hold a neighbouring word too."""
         promising = list(names[:_NAMES_BY_ONE_WORD])
         if len(names) > _NAMES_BY_ONE_WORD:
@@ -83,7 +87,7 @@ class NearNames:
                     if part == neighbour and holding:
                         break
             promising += [name for name in names if " " not in name][:1]
-        return iter(dict.fromkeys(promising))
+        return dict.fromkeys(promising)
 
     def _align(self, anchor: int, name: list[str]) -> Guess | None:
         """Grow a span both ways from the anchor while its words are in the name, in any order."""
@@ -132,7 +136,7 @@ class NearNames:
         share = len(used) / (len(used) + len(missing))
         # People go by their last name, and most other things by their first word.
         quality *= (0.25 + 0.7 * share) * (1.0 if missing[-1] < used[-1] else 0.85 if missing[0] > used[0] else 0.6)
-        if UNSPACED.match(words[0]):
+        if UNSPACED.match(words[0]) or len(name) > MAX_TITLE_WORDS:
             quality *= share
         if all(name[place].isdigit() for place in missing) or (letters <= 4 and words[0].isdigit()):
             quality *= _NUMBER_APART

@@ -7,6 +7,7 @@ from typing import Literal
 from kbqa.words import STOP_WORDS, UNSPACED, fold, split_words
 
 MAX_NAME_CHARACTERS = 300
+MAX_TITLE_WORDS = 12  # a longer text is prose, which nobody names by a part
 MIN_MISSPELT_LETTERS = 4
 
 Form = Literal["whole", "shortened", "initials"]
@@ -32,7 +33,7 @@ def short_forms(text: str, words: Sequence[str]) -> list[Sequence[str]]:
     if text[-1] in ")]）】":
         text = _BRACKETED.sub("", text)
         forms.append(split_words(text))
-    if subtitle := _SUBTITLE.search(text):
+    if len(words) <= MAX_TITLE_WORDS and (subtitle := _SUBTITLE.search(text)):
         forms.append(split_words(text[: subtitle.start()]))
     return forms
 
