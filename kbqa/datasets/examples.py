@@ -1,6 +1,6 @@
 """Users' files of questions, with or without their answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from kbqa.answer import Answer
@@ -22,7 +22,7 @@ def read_examples(path: FilePath, language: str = "en") -> list[Example]:
     examples = []
     for place, record in _records(path, language):
         try:
-            examples.append(_example(record))
+            examples.append(example_of(record))
         except InputError as error:
             raise _placed(error, path, place) from None
     if not examples:
@@ -104,7 +104,7 @@ def _fields(record: Any) -> dict[str, Any]:
         raise record
     if isinstance(record, str):
         return {"question": record}
-    if not isinstance(record, dict):
+    if not isinstance(record, Mapping):
         raise InputError('expected an object such as {"id": "1", "question": "Who wrote Emma?"}')
     return {key.strip().lower(): value for key, value in record.items() if value is not None}
 
@@ -121,7 +121,8 @@ def _question(fields: dict[str, Any]) -> Question:
     return Question(fields["question"], str(key) if isinstance(key, int | float) else _text(fields, "id"))
 
 
-def _example(record: Any) -> Example:
+def example_of(record: Any) -> Example:
+    """One parsed line of an examples file."""
     fields = _fields(record)
     answers = fields.get("answers", fields.get("answer"))
     return Example(
@@ -145,7 +146,7 @@ def _encodable(text: str) -> str:
 
 
 def _answer_rows(answers: Any) -> tuple[tuple[str, ...], ...]:
-    listed = answers if isinstance(answers, list) else [answers]
+    listed = answers if isinstance(answers, list | tuple | set) else [answers]
     rows = tuple(tuple(map(_cell, row)) if isinstance(row, list | tuple) else (_cell(row),) for row in listed)
     if len({len(row) for row in rows}) > 1 or () in rows:
         raise InputError("every row of `answers` must have the same number of values, and at least one")

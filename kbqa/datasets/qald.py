@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from kbqa.answer import Answer
 from kbqa.errors import InputError
+from kbqa.graph.terms import Term
+from kbqa.graph.vocabulary import XSD
 
 
 def flatten_question(entry: Any, language: str) -> Any:
@@ -35,3 +38,20 @@ def _rows(results: Mapping[str, Any]) -> Iterator[list[Any]]:
     columns = list(dict.fromkeys(name for binding in bindings for name in binding))
     for binding in filter(None, bindings):
         yield [binding[name]["value"] if name in binding else None for name in columns]
+
+
+def answer_document(answer: Answer) -> dict[str, Any]:
+    """An answer as an entry of `questions`, without its wording. A declined question has no solutions."""
+    columns = answer.table.columns if answer.table else ("answer",)
+    names = [f"answer{index or ''}" for index in range(len(columns))]
+    rows = answer.table.rows if answer.table else [(value,) for value in answer.values]
+    bindings = [{name: _binding(cell.term) for name, cell in zip(names, row, strict=True) if cell} for row in rows]
+    results: dict[str, Any] = {"head": {"vars": names}, "results": {"bindings": bindings}}
+    if not answer.table and len(answer.values) == 1 and answer.values[0].term.datatype == XSD + "boolean":
+        results = {"head": {}, "boolean": answer.values[0].value in ("true", "1")}
+    return {"query": {"sparql": answer.sparql} if answer.sparql else {}, "answers": [results]}
+
+
+def _binding(term: Term) -> dict[str, str]:
+    tag = {"xml:lang": term.language} if term.language else {"datatype": term.datatype} if term.datatype else {}
+    return {"type": term.type, "value": term.value, **tag}

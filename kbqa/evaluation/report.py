@@ -28,6 +28,10 @@ class Outcome(NamedTuple):
     seen: bool | None  # whether training saw all its relations; None if the example names none
     failure: str | None  # the stage at fault: "input", "link", "search", "rank" or "execute"
 
+    def to_json(self) -> dict[str, Any]:
+        scored = {"expected": self.example.answers, "f1": self.f1, "failure": self.failure}
+        return {**self.answer.to_json(explain=False), **scored}
+
 
 class Scores(NamedTuple):
     questions: int
