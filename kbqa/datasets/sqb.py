@@ -1,4 +1,4 @@
-"""SQB, the balanced split of SimpleQuestions (Wu et al. 2019): half of its test asks of relations unseen in training."""
+"""SQB, the balanced split of SimpleQuestions (Wu et al. 2019): half its test asks of relations unseen in training."""
 
 import json
 import random
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kbqa.datasets.simplequestions import SPLITS, SimpleQuestion, read_questions, read_simplequestions
 from kbqa.errors import InputError, KbqaError
-from kbqa.scoring.files import replacing
+from kbqa.scoring.files import write_text
 
 # The paper's counts, as shares of SimpleQuestions' 108,442 questions and 1,837 relations.
 UNSEEN_TEST_SHARE = 10_000 / 108_442
@@ -122,16 +122,11 @@ def build_sqb(data: str | Path, out: str | Path, seed: int = 0, folds: int = 10)
     for number in range(folds):
         fold = build_fold(questions, seed, number)
         for name, part in fold.parts():
-            _write(Path(out, f"fold-{number}", f"{name}.txt"), "".join(f"{question.line}\n" for question in part))
+            write_text(Path(out, f"fold-{number}", f"{name}.txt"), "".join(f"{question.line}\n" for question in part))
         counts.append(fold.counts())
     stats = {"seed": seed, "questions": len(questions), "folds": counts}
-    _write(Path(out, "stats.json"), json.dumps(stats, indent=1) + "\n")
+    write_text(Path(out, "stats.json"), json.dumps(stats, indent=1) + "\n")
     return counts
-
-
-def _write(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(text.encode())
 
 
 def read_fold(folder: Path, questions: Sequence[SimpleQuestion]) -> Fold:

@@ -24,15 +24,25 @@ def choose_priors(
     slope, bonus = DEFAULT_SLOPE, 0.0
     if len(validation) >= MIN_VALIDATION:
         contenders, scores, right = _contenders(detector, validation, min(ports, _CONTENDERS))
+        weights = _steadying_weights(np.array([example.ports[0] for example in validation]), seen)
 
         def wins(setting: tuple[float, float]) -> float:
             logits = scores + (setting[0] * log_counts + setting[1] * seen)[contenders]
             # The chance of a right pick at a low temperature: accuracy, but smooth enough to have one clear peak.
             chances = np.exp(2 * (logits - logits.max(1, keepdims=True)))
-            return ((chances * right).sum(1) / chances.sum(1)).mean() - 1e-4 * setting[1] ** 2
+            return np.average((chances * right).sum(1) / chances.sum(1), weights=weights) - 1e-4 * setting[1] ** 2
 
         slope, bonus = max(product(_SLOPES, _SEEN_BONUSES), key=wins)
     return (slope * log_counts + bonus * seen).astype(np.float32)
+
+
+def _steadying_weights(ports: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Unseen relations keep their total weight but share it more evenly, or one large relation would decide."""
+    weights, unseen = np.ones(len(ports)), ~seen[ports]
+    if unseen.any():
+        shares = np.bincount(ports)[ports[unseen]] ** -0.5
+        weights[unseen] = shares / shares.mean()
+    return weights
 
 
 def _contenders(

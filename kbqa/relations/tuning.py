@@ -74,7 +74,7 @@ class _Lesson:
         self.chances = weights / weights.sum()
         # Added to the logits while training, so that the encoder need not learn which relations are common.
         self.log_frequency = torch.from_numpy(np.log(counts.clip(1)) * tuning.frequency_power).float()
-        self.rivalry = self._rivalry()
+        self.rivalry = self._rivalry().masked_fill(self._twins() & torch.from_numpy(counts == 0), _NEVER)
         self.vectors = torch.empty(0)  # of the ports, a few steps old: they only nominate hard negatives
 
     def _rivalry(self) -> Tensor:
@@ -88,6 +88,13 @@ class _Lesson:
             together[gold, candidates] += 1
             subjects[gold] += bool(candidates)
         return torch.from_numpy(together / subjects[:, None]).clamp(min=self.tuning.stranger_weight).log()
+
+    def _twins(self) -> Tensor:
+        """Ports that may say the same, as "contains" read backwards and "contained by" do."""
+        ends = np.array([f"{self._given_class(port)} {self._given_class(port ^ 1)}" for port in self.ports])
+        kinds, ports = np.unique(ends, return_inverse=True)[1], np.array(self.ports)
+        opposed = (ports[:, None] % 2 != ports % 2) & (ports[:, None] // 2 != ports // 2)
+        return torch.from_numpy(opposed & (kinds[:, None] == kinds) & (ends != " "))
 
     def _given_class(self, port: int) -> str:
         relation = self.task.relations[port // 2]

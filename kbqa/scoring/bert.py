@@ -69,7 +69,12 @@ class Layer(nn.Module):
 
     def _attention(self, projected: Tensor, count: int, length: int) -> Tensor:
         query, key, value = projected.view(count, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4).unbind()
-        return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).reshape(count * length, -1)
+        if count == 1 or not projected.is_cpu:
+            attended = functional.scaled_dot_product_attention(query, key, value)
+        else:
+            # The CPU's fused kernel has a fixed cost for each text and head, which dominates for short texts.
+            attended = (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
+        return attended.transpose(1, 2).reshape(count * length, -1)
 
 
 class Bert(nn.Module):

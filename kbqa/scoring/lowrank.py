@@ -46,3 +46,7 @@ def merge_deltas(backbone: nn.Module, deltas: Mapping[str, Tensor]) -> None:
             weight.data = torch.addmm(weight.data, deltas[f"{name}.up"].float(), deltas[f"{name}.down"].float())
         except (AttributeError, KeyError, RuntimeError) as error:
             raise ModelError(f"The tuned weights do not fit this encoder at {name}. Train them again.") from error
+
+
+def scaled_deltas(deltas: Mapping[str, Tensor], factor: float) -> dict[str, Tensor]:
+    return {name: value * factor if name.endswith(".up") else value for name, value in deltas.items()}

@@ -1,0 +1,1 @@
+"""Runs of relation detectors on SQB: training, scores, tables and plots."""
