@@ -22,8 +22,8 @@ MAX_TEXT_BYTES = 1 << 30  # after decompression
 MAX_CELL_CHARACTERS = 1 << 24
 MAX_TITLE_ROWS = 10
 
-_LONG_SEPARATOR = " ||| "
-_SEPARATORS = (_LONG_SEPARATOR, "\t", "|", ";", ",")  # the rarer in prose, the earlier it wins a tie
+LONG_SEPARATOR = " ||| "
+_SEPARATORS = (LONG_SEPARATOR, "\t", "|", ";", ",")  # the rarer in prose, the earlier it wins a tie
 _SNIFFED_LINES = 200
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 
@@ -31,6 +31,11 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 class Row(NamedTuple):
     line: int
     cells: list[str]
+
+
+class Table(NamedTuple):
+    separator: str
+    rows: list[Row]
 
 
 def file_suffix(path: FilePath) -> str:
@@ -74,6 +79,10 @@ def read_json_lines(path: FilePath, *, keep_going: bool = False) -> Iterator[tup
 
 
 def read_rows(path: FilePath) -> list[Row]:
+    return read_table(path).rows
+
+
+def read_table(path: FilePath) -> Table:
     """A delimited file's rows, header included, with their cells trimmed. Rows may differ in length.
 
     The separator is found from the content. Empty rows, empty columns at either side and a title above the table are
@@ -84,7 +93,7 @@ def read_rows(path: FilePath) -> list[Row]:
         separator, lines[0] = declared[1], ""
     else:
         separator = _sniff_separator(lines)
-    return _without_margins(_without_title(_split_cells(lines, separator, path)))
+    return Table(separator, _without_margins(_without_title(_split_cells(lines, separator, path))))
 
 
 def _read_bytes(path: FilePath) -> bytes:
@@ -137,7 +146,7 @@ def _sniff_separator(lines: list[str]) -> str:
 
 
 def _split_cells(lines: list[str], separator: str, path: FilePath) -> list[Row]:
-    if separator == _LONG_SEPARATOR or not any('"' in line for line in lines):
+    if separator == LONG_SEPARATOR or not any('"' in line for line in lines):
         return _split_plain(lines, separator)
     if separator in ",;":
         return _split_quoted(lines, separator, path)

@@ -2,16 +2,29 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Literal
 
 from pyoxigraph import Quad
 
+from kbqa.errors import InputError
+from kbqa.graph.tables.kinds import TableKind, table_kind
+from kbqa.graph.tables.rows import row_quads
 from kbqa.graph.tables.triples import triple_quads
-from kbqa.textfiles import read_rows
+from kbqa.textfiles import Table, read_table
 
-TableKind = Literal["triples", "rows"]
+__all__ = ["TABLE_SUFFIXES", "TableKind", "read_tables"]
+
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt")
 
 
 def read_tables(paths: list[Path], kind: TableKind | None, exclude: Collection[str] = ()) -> Iterator[Quad]:
-    yield from triple_quads({path: read_rows(path) for path in paths})
+    """Tables are read together, since the cells of one can name the entities of another."""
+    tables: dict[TableKind, dict[Path, Table]] = {"triples": {}, "rows": {}}
+    if kind not in (None, *tables):
+        raise InputError(f"a table holds triples or rows, not {kind!r}")
+    for path in paths:
+        table = read_table(path)
+        if not table.rows:
+            raise InputError("the table is empty", path)
+        tables[kind or table_kind(table, path)][path] = table
+    yield from triple_quads(tables["triples"], exclude)
+    yield from row_quads(tables["rows"], exclude)

@@ -1,10 +1,12 @@
 """IRIs and labels for what a table names. The same text always gives the same IRI."""
 
 import re
+from collections.abc import Collection
 from urllib.parse import quote, unquote
 
 from pyoxigraph import NamedNode
 
+from kbqa.graph.exclusion import name_key
 from kbqa.graph.rdf_files import repair_iri
 
 ENTITY = "urn:kbqa:entity/"
@@ -34,7 +36,6 @@ def full_iri(cell: str) -> NamedNode | None:
         return None
 
 
-def in_words(identifier: str) -> str:
-    """`directed by` for `directed_by`, `directedBy` or `Directed By`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", identifier)
-    return " ".join(re.sub(r"[_/.]", " ", spaced).lower().split()) or identifier
+def is_excluded(exclude: Collection[str], iri: str, *names: str) -> bool:
+    """Whether a column or relation is to be left out, so that its cells must not name anything either."""
+    return not {name_key(entry).strip("<>") for entry in exclude}.isdisjoint(map(name_key, (iri, *names)))
