@@ -13,6 +13,7 @@ from pathlib import Path
 from sklearn.linear_model import LogisticRegression
 
 from kbqa.catalog.name_keys import name_key
+from kbqa.datasets.simplequestions import read_simplequestions
 from kbqa.linkers.mentions import Span, Wording
 from kbqa.linkers.plausibility import UNSEEN_WORD_ODDS, WEIGHTS_FILE, odds_of_words, span_features
 from kbqa.linkers.whole_names import Phrases
@@ -28,11 +29,9 @@ def marked(text: str, start: int, end: int) -> Marked:
 
 
 def simple_questions(data: Path) -> Iterator[Marked]:
-    with gzip.open(data / "simplequestions/mentions.tsv.gz", "rt", encoding="utf-8") as lines:
-        for line in lines:
-            part, _, masked, mention = line.rstrip("\n").split("\t")
-            if part == "train" and (start := masked.find("<e>")) >= 0:
-                yield marked(masked.replace("<e>", mention), start, start + len(mention))
+    for question in read_simplequestions(data / "simplequestions"):
+        if question.split == "train" and question.mention:
+            yield marked(question.text, *question.mention)
 
 
 def kgclue(data: Path) -> Iterator[Marked]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
@@ -18,7 +18,6 @@ MAX_LINKS = 24
 MIN_SCORE = 0.001
 _UNLIKELY = 0.02
 _NAMESAKES_IF_UNLIKELY = 3
-_LINKS_FOR_EVERY_SPAN = 2
 _SOURCE_QUALITY = {"label": 1.0, "property": 1.0, "value": 0.97, "iri": 0.97, "alias": 0.93}
 _WITHOUT_BRACKETS = 0.88
 _SHORTENED = 0.65
@@ -67,11 +66,17 @@ def bounded(links: Sequence[Link]) -> list[Link]:
     if len(ranked) <= MAX_LINKS:
         return ranked
     taken: Counter[Span] = Counter()
+    ports: dict[Span, set[int]] = defaultdict(set)
     turns = []
     for link in ranked:
-        taken[link.start, link.end] += 1
-        count = taken[link.start, link.end]
-        turns.append(link.score if count <= _LINKS_FOR_EVERY_SPAN else link.score / count**2)
+        span = link.start, link.end
+        taken[span] += 1
+        if taken[span] == 1 and link.score >= _UNLIKELY:
+            turns.append(1 + link.score)
+        else:
+            # The relation asked for cannot single out a namesake that adds no port.
+            turns.append(link.score / taken[span] ** (1 if ports[span].issuperset(link.node.ports) else 0.3))
+        ports[span].update(link.node.ports)
     kept = sorted(range(len(ranked)), key=lambda index: -turns[index])[:MAX_LINKS]
     return [ranked[index] for index in sorted(kept)]
 

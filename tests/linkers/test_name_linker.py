@@ -119,10 +119,11 @@ def test_a_surname_links_everyone_who_has_it(linker):
 
 def test_namesakes_come_by_prominence_and_crowd_out_no_other_span(index_of, entity):
     crowd = [entity("Springfield", iri=f"urn:{number}", degree=number) for number in range(60)]
-    links = NameLinker(index_of([*crowd, entity("city")])).link(["Which city is Springfield in?"])[0]
+    river = entity("Springfield", iri="urn:river", degree=0, ports=(9,))
+    links = NameLinker(index_of([*crowd, river, entity("city")])).link(["Which city is Springfield in?"])[0]
     assert len(links) == MAX_LINKS
     assert [link.node.degree for link in links[:3]] == [59, 58, 57]
-    assert links[-1].node.label == "city"
+    assert [link.node.term.value for link in links[-2:]] == ["urn:river", "urn:city"]
 
 
 def test_letter_case_settles_namesakes(index_of, entity):
