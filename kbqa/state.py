@@ -51,6 +51,7 @@ class State:
     """One question on its way through a pipeline. A state that has its answer skips the remaining stages."""
 
     question: Question
+    min_confidence: float = 0.0  # below this, decline
     links: list[Link] = field(default_factory=list)  # best first
     relation_scores: np.ndarray | None = None  # a logit for each relation port of the schema
     readings: list[Reading] = field(default_factory=list)  # best first

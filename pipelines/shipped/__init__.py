@@ -1,0 +1,1 @@
+"""Rebuilds the shipped ranker: `python -m kbqa.pipelines.shipped DATA`."""

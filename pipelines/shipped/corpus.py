@@ -1,0 +1,87 @@
+"""What the shipped ranker learns from, and what is set aside to train and check its judge."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+from pathlib import Path
+from zlib import crc32
+
+from kbqa.datasets.examples import read_examples
+from kbqa.datasets.generated import generate_world
+from kbqa.pipelines.lessons import generated_lessons, lessons_from, workspace_of
+from kbqa.pipelines.shipped import single_facts
+from kbqa.pipelines.shipped.trials import Bench, Trial
+from kbqa.pipelines.stages import graph_stages
+from kbqa.programs.search.exercises import Exercise
+from kbqa.programs.search.fitting import Lesson
+from kbqa.programs.search.model import Model
+from kbqa.words import STOP_WORDS
+from kbqa.workspace import Workspace
+
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_ONE_DOMAIN_IN = 7  # is set aside
+_FEWEST_USES, _FEWEST_GRAPHS = 30, 20
+
+
+def world_seeds(worlds: int, set_aside: bool, start: int = 0) -> list[int]:
+    """Whole domains are set aside, so that the judge sees how the ranker fares on words it has never met."""
+    seeds = (s for s in count(start) if (crc32(generate_world(s).name.encode()) % _ONE_DOMAIN_IN == 0) == set_aside)
+    return list(islice(seeds, worlds))
+
+
+def single_fact_lessons(data: Path, model: Model) -> Iterator[Lesson]:
+    for corpus, questions, encoder in (
+        (single_facts.freebase(data, "train"), 7_000, None),
+        (single_facts.wikidata(data, "train"), 6_000, None),
+        (single_facts.kgclue(data, "train"), 1_500, MULTILINGUAL_ENCODER),
+    ):
+        quads, asked = single_facts.build_graph(corpus, questions)
+        with workspace_of(quads, encoder) as workspace:
+            yield from lessons_from(graph_stages(workspace, model), asked)
+
+
+def multilingual_lessons(model: Model) -> Iterator[Lesson]:
+    return generated_lessons(world_seeds(20, False, 50_000), 200, model, MULTILINGUAL_ENCODER)
+
+
+def function_words(lessons: Sequence[Lesson]) -> list[str]:
+    """The words that many graphs' questions use for something other than naming what is in the graph."""
+    uses: Counter[str] = Counter()
+    named: Counter[str] = Counter()
+    graphs: dict[str, set[int]] = {}
+    for lesson in lessons:
+        for token, content in zip(lesson.menu.tokens, () if lesson.content is None else lesson.content, strict=False):
+            (named if content else uses)[token.word] += 1
+            graphs.setdefault(token.word, set()).add(id(lesson.menu.parts))
+    return sorted(
+        word
+        for word, times in uses.items()
+        if times >= _FEWEST_USES
+        and len(graphs[word]) >= _FEWEST_GRAPHS
+        and (times > named[word] / 2 or word in STOP_WORDS)
+    )
+
+
+def generated_trials(seeds: Sequence[int], questions: int, model: Model, encoder: str | None = None) -> Iterator[Trial]:
+    for seed in seeds:
+        world = generate_world(seed)
+        with workspace_of(world.quads, encoder) as workspace:
+            bench = Bench(workspace, model)
+            yield from bench.trials(bench.answered(world.questions(questions, seed)))
+
+
+def single_fact_trials(
+    corpus: single_facts.Corpus, questions: int, model: Model, encoder: str | None = None
+) -> Iterator[Trial]:
+    quads, asked = single_facts.build_graph(corpus, questions, withheld=0.12)
+    with workspace_of(quads, encoder) as workspace:
+        bench = Bench(workspace, model)
+        yield from bench.trials(bench.answered(asked))
+
+
+def spider_benches(data: Path, model: Model) -> Iterator[tuple[Bench, list[Exercise]]]:
+    """Spider4SPARQL's training graphs. Their workspaces close when the benches are dropped."""
+    for graph in sorted((data / "spider4sparql" / "train").glob("*.ttl.gz")):
+        bench = Bench(Workspace.build(graph), model)
+        examples = read_examples(graph.with_name(graph.name.replace(".ttl", ".jsonl")))
+        yield bench, bench.exercises([(example.question.text, example.answers) for example in examples])
