@@ -149,7 +149,10 @@ def _split_cells(lines: list[str], separator: str, path: FilePath) -> list[Row]:
     if separator == LONG_SEPARATOR or not any('"' in line for line in lines):
         return _split_plain(lines, separator)
     if separator in ",;":
-        return _split_quoted(lines, separator, path)
+        try:
+            return _split_quoted(lines, separator, path)
+        except InputError:  # the csv module takes no spaces after a closing quote
+            return _split_quoted([re.sub(f'" +(?={separator}|$)', '"', line) for line in lines], separator, path)
     # Tabs and bars are mostly written with no quoting, so quotes are text unless they work as quoting throughout.
     plain = _split_plain(lines, separator)
     try:
@@ -167,7 +170,7 @@ def _split_plain(lines: list[str], separator: str) -> list[Row]:
 
 def _split_quoted(lines: list[str], separator: str, path: FilePath) -> list[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-    ended = (line.rstrip(" ") + "\n" for line in lines)
+    ended = (line + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=True)
     rows, start = [], 1
     try:

@@ -41,14 +41,13 @@ logger = logging.getLogger(__name__)
 
 
 def read_rdf(path: Path) -> Iterator[Quad]:
-    """A file's quads, with blank nodes of its own. The whole file is checked before the first is given."""
+    """A file's quads, with blank nodes of its own."""
     rdf_format = _checked_format(path)
     try:
         deque(_parse(path, rdf_format), maxlen=0)
     except InputError as error:
         if not _IRI_FAULT.search(error.cause):
             raise
-        logger.warning("%s. Characters that an IRI cannot hold are percent-encoded throughout the file.", error)
         return _repaired(_parse(path, rdf_format, lenient=True), error)
     return _parse(path, rdf_format)
 
@@ -114,11 +113,15 @@ def _parse(path: Path, rdf_format: RdfFormat, lenient: bool = False) -> Iterator
 
 
 def _repaired(quads: Iterator[Quad], first_fault: InputError) -> Iterator[Quad]:
-    for quad in quads:
-        try:
+    earlier = f"the file's first fault is on line {first_fault.line}: {first_fault.cause}"
+    try:
+        for quad in quads:
             yield Quad(*map(_repair_term, quad))
-        except ValueError as error:
-            raise InputError(f"{error} in {quad}", first_fault.path) from None
+    except InputError as error:
+        raise InputError(f"{error.cause} ({earlier})", error.path, error.line) from None
+    except ValueError as error:
+        raise InputError(f"{error} after {quad.subject} ({earlier})", first_fault.path) from None
+    logger.warning("%s. Characters that an IRI cannot hold were percent-encoded throughout the file.", first_fault)
 
 
 def _repair_term(term: Any) -> Any:
