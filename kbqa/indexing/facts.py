@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain, compress, count
+from operator import ne
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,22 @@ from kbqa.graph.terms import Term
 
 Ids = NDArray[np.integer]
 Mask = NDArray[np.bool_]
+
+
+class Numbering:
+    """Numbers the terms of triples as they come, whatever their Python type."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Any, int] = defaultdict(count().__next__)
+        self._runs = [np.empty(0, np.int32)]
+
+    def add(self, triples: Iterable[Iterable[Hashable]]) -> None:
+        self._runs.append(np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(triples)), np.int32))
+
+    def finish(self) -> tuple[list[Any], Ids]:
+        terms = list(self._numbers)
+        self._numbers.clear()
+        return terms, np.concatenate(self._runs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +51,14 @@ class Facts:
     objects: Ids
 
     @classmethod
-    def collect(cls, triples: Iterable[Iterable[Hashable]], to_term: Callable[[Any], Term] | None = None) -> Facts:
-        """Number the triples' terms. `to_term` converts a store's own terms, once each."""
-        numbers: dict[Any, int] = defaultdict(count().__next__)
-        flat = np.fromiter(map(numbers.__getitem__, chain.from_iterable(triples)), np.int32)
-        terms = list(map(to_term, numbers) if to_term else numbers)
-        del numbers
+    def of(cls, triples: Iterable[Iterable[Term]]) -> Facts:
+        numbering = Numbering()
+        numbering.add(triples)
+        return cls.numbered(*numbering.finish())
+
+    @classmethod
+    def numbered(cls, terms: list[Term], flat: Ids) -> Facts:
+        """From triples given as runs of three places in `terms`, where a literal may stand more than once."""
         iris, blanks, literals = (
             [number for number, term in enumerate(terms) if term.type == kind] for kind in ("uri", "bnode", "literal")
         )
@@ -47,11 +66,13 @@ class Facts:
         literals.sort(key=lambda number: (terms[number].datatype or "", terms[number].language or ""))
         literals.sort(key=lambda number: terms[number].value)
         order = iris + blanks + literals
+        ordered = [terms[number] for number in order]
+        is_new = list(map(ne, ordered, chain([None], ordered)))
         rank = np.empty(len(order), np.int32)
-        rank[order] = np.arange(len(order))
+        rank[order] = np.cumsum(is_new) - 1
         flat = rank[flat]
         predicates, subjects, objects = distinct_triples(flat[1::3], flat[0::3], flat[2::3])
-        return cls([terms[n] for n in order], len(iris), len(iris) + len(blanks), subjects, predicates, objects)
+        return cls(list(compress(ordered, is_new)), len(iris), len(iris) + len(blanks), subjects, predicates, objects)
 
     def __len__(self) -> int:
         return len(self.subjects)

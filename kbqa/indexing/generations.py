@@ -76,7 +76,7 @@ def drafting(folder: Folder, changes: Mapping[str, Any], resources: ExitStack) -
             with ExitStack() as held:
                 settings = Settings().updated(**previous.settings).updated(**changes)
                 catalog = held.enter_context(open_catalog(folder, previous.id, settings.catalog_url))
-                if not folder.durable:
+                if settings.catalog_url and not folder.durable:
                     held.callback(_forget, catalog)
                 with _pruned_on_failure(folder, catalog), ExitStack() as leases:
                     draft = Draft(folder, previous, settings, catalog, leases)
@@ -122,7 +122,6 @@ def prune(folder: Folder, catalog: Catalog) -> None:
 
 def _forget(catalog: Catalog) -> None:
     """A temporary workspace leaves no index behind in a shared database."""
-    if catalog.url.get_backend_name() != "sqlite":
-        with suppress(KbqaError):
-            for generation in catalog.generations():
-                catalog.delete_generation(generation)
+    with suppress(KbqaError):
+        for generation in catalog.generations():
+            catalog.delete_generation(generation)

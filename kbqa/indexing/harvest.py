@@ -24,7 +24,8 @@ MAX_IRI_NAMESAKES = 20  # an ending that more IRIs share, such as "#this", is no
 
 # Such relations point at pages about a thing, whose addresses would only repeat its name.
 _REFERENCE = re.compile(
-    r"(same ?as|see also|(exact|close) match|home ?page|web ?site|primary topic of|\b(page|url|depiction|thumbnail|image))$",
+    r"(same ?as|see also|(exact|close) match|home ?page|web ?site|primary topic of"
+    r"|\b(page|url|depiction|thumbnail|image))$",
     re.IGNORECASE,
 )
 
@@ -32,8 +33,8 @@ _REFERENCE = re.compile(
 class Harvest:
     """What the facts say, worked out as it is asked for."""
 
-    def __init__(self, stated: Facts, language: str = "en", hidden_classes: tuple[str, ...] = ()) -> None:
-        self._language, self._hidden_classes = language, hidden_classes
+    def __init__(self, stated: Facts, language: str = "en") -> None:
+        self._language = language
         self._ontology = Ontology(stated)
         self.facts = self._ontology.entailed_facts()
         self._values = Values.read(stated)
@@ -55,7 +56,6 @@ class Harvest:
             tuple(self._describe_classes(overlap)),
             overlap,
             self._ontology.has_same_as,
-            self._hidden_classes,
         )
 
     def nodes(self) -> Iterator[Node]:

@@ -1,28 +1,22 @@
-"""Store a source's graph and learn what it holds."""
-
-from __future__ import annotations
+"""Learn what a source holds."""
 
 import gc
-import sys
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from operator import attrgetter
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from kbqa.graph.conversion import to_term
-from kbqa.graph.embedded import EmbeddedGraph
-from kbqa.graph.exclusion import without_excluded
+from kbqa.errors import InputError
 from kbqa.graph.protocol import Graph
 from kbqa.graph.schema import Node, Schema
-from kbqa.indexing.facts import Facts
 from kbqa.indexing.generations import Draft
 from kbqa.indexing.harvest import Harvest
+from kbqa.indexing.local import load_local
 from kbqa.indexing.report import Report
 from kbqa.indexing.settings import Settings
 
-if TYPE_CHECKING:
-    from kbqa.graph.in_memory import RdflibGraph
+_URL = re.compile(r"https?://", re.IGNORECASE)
 
 
 class Index(NamedTuple):
@@ -35,31 +29,50 @@ class Index(NamedTuple):
 
 def index_source(source: Any, draft: Draft) -> Index:
     """Index files, an endpoint or an rdflib graph. A temporary workspace keeps its graph in memory."""
-    settings = draft.settings
-    graph = _load(source, draft.path / "graph" if draft.folder.durable else None, settings)
-    triples = map(attrgetter("subject", "predicate", "object"), graph.quads())
-    return learn(graph, Harvest(Facts.collect(triples, to_term), settings.language), settings)
+    if url := _endpoint_url(source):
+        return _index_endpoint(url, draft)
+    if draft.settings.graphs:
+        if list(draft.settings.graphs) != draft.previous.settings.get("graphs"):
+            raise InputError("`graphs` picks named graphs of an endpoint; to leave one of a file's out, exclude it")
+        draft.settings = replace(draft.settings, graphs=())
+    graph, facts = load_local(source, draft.path / "graph" if draft.folder.durable else None, draft.settings)
+    return _learn(graph, Harvest(facts, draft.settings.language), draft.settings)
 
 
-def learn(graph: Graph, harvest: Harvest, settings: Settings, notes: Sequence[str] = ()) -> Index:
+def _endpoint_url(source: Any) -> str | None:
+    sources = source if isinstance(source, list | tuple) else [source]
+    urls = [each for each in sources if isinstance(each, str) and _URL.match(each)]
+    if urls and len(sources) > 1:
+        raise InputError("an endpoint is indexed alone, without other sources")
+    return urls[0] if urls else None
+
+
+def _index_endpoint(url: str, draft: Draft) -> Index:
+    from kbqa.indexing.endpoint_facts import fetch_endpoint
+
+    fetched = fetch_endpoint(url, draft.settings, draft.pages)
+    harvest = Harvest(fetched.facts, draft.settings.language)
+    index = _learn(fetched.graph, harvest, draft.settings, [_SAMPLED] if fetched.sampled else [])
+    has_same_as = index.schema.has_same_as or fetched.hidden.has_twins
+    return index._replace(
+        schema=replace(index.schema, hidden_classes=fetched.hidden.classes, has_same_as=has_same_as),
+        endpoint={"url": url, "graphs": list(fetched.graph.graphs), "sampled": fetched.sampled},
+    )
+
+
+_SAMPLED = (
+    "The endpoint is too large to read whole, so these counts come from a sample. Other names are looked up as "
+    "questions come, and must be written in full."
+)
+
+
+def _learn(graph: Graph, harvest: Harvest, settings: Settings, notes: Sequence[str] = ()) -> Index:
     nodes = list(harvest.nodes())
     if settings.exclude:
         notes = [f"Excluded: {', '.join(settings.exclude)}", *notes]
     unnamed = harvest.unnamed_entities()
     report = Report.of(harvest.schema, nodes, harvest.fact_count, harvest.entity_count, unnamed, notes)
     return Index(graph, harvest.schema, nodes, report)
-
-
-def _load(source: Any, store: Path | None, settings: Settings) -> EmbeddedGraph | RdflibGraph:
-    rdflib = sys.modules.get("rdflib")  # whoever passes its graphs has imported it
-    if not (rdflib and isinstance(source, rdflib.Graph)):
-        return EmbeddedGraph.load(source, store, settings.table, settings.exclude)
-    from kbqa.graph.in_memory import RdflibGraph
-
-    graph = RdflibGraph(source)
-    if settings.exclude:
-        return EmbeddedGraph.from_quads(without_excluded(graph.named_quads(), settings.exclude), store)
-    return graph if store is None else EmbeddedGraph.from_quads(graph.quads(), store)
 
 
 @contextmanager

@@ -59,7 +59,7 @@ def test_ports_and_overlap_agree_with_a_plain_reasoner(statements, random):
     while new := {found for pair in product(facts, repeat=2) for found in consequences(*pair)} - facts:
         facts |= new
     random.shuffle(statements)
-    harvest = Harvest(Facts.collect([map(Term, statement) for statement in statements]))
+    harvest = Harvest(Facts.of([map(Term, statement) for statement in statements]))
     schema, ports = harvest.schema, {}
     for s, p, o in facts:
         if p.startswith(EX):
@@ -77,8 +77,9 @@ def test_ports_and_overlap_agree_with_a_plain_reasoner(statements, random):
 def test_declared_relations_and_classes_need_no_facts_of_their_own(indexed):
     workspace = indexed("""
         :mother rdfs:subPropertyOf :parent . :parent rdfs:subPropertyOf :relative ; owl:inverseOf :child .
-        :spouse a owl:SymmetricProperty . :unused a rdf:Property . :Queen rdfs:subClassOf :Person, [ a owl:Restriction ] .
-        :Person rdfs:subClassOf owl:Thing . :ann a :Queen, owl:NamedIndividual ; :mother :bea ; :spouse :cy . :cy a :Person .
+        :spouse a owl:SymmetricProperty . :unused a rdf:Property .
+        :Queen rdfs:subClassOf :Person, [ a owl:Restriction ] . :Person rdfs:subClassOf owl:Thing .
+        :ann a :Queen, owl:NamedIndividual ; :mother :bea ; :spouse :cy . :cy a :Person .
     """)
     assert names(workspace.schema.relations) == ["child", "mother", "parent", "relative", "spouse"]
     assert names(relation(workspace, "relative").subproperties) == ["mother", "parent"]
@@ -189,3 +190,10 @@ def test_every_local_store_gives_the_same_index(company, tmp_path):
         for other in built:
             assert (other.schema.relations, other.report) == (on_disk.schema.relations, on_disk.report)
             assert (other.schema.overlap != on_disk.schema.overlap).nnz == 0
+
+
+def test_values_are_spelt_as_the_store_returns_them(indexed):
+    workspace = indexed(':a :orderId "0042"^^xsd:int, 42, "7.0"^^xsd:double .')
+    stored = [row[0] for row in workspace.graph.query("SELECT ?o { ?s ?p ?o } ORDER BY ?o").rows]
+    assert workspace.names.labels(stored) == ["7", "42"]
+    assert relation(workspace, "orderId").triples == 2

@@ -53,7 +53,8 @@ def test_each_class_gets_its_best_name_property(indexed):
     workspace = indexed("""
         :c1 a :Countries ; :country "Peru" ; :capitalName "Lima" . :c2 a :Countries ; :country "Chad" .
         :b1 a :Book ; :title "Emma" ; :country "Peru" ; :publisherName "Murray" .
-        :e1 a :Episode ; :heading "Pilot" ; :channel "One" ; :city "Ulm" . :e2 a :Episode ; :heading "End" ; :channel "One" .
+        :e1 a :Episode ; :heading "Pilot" ; :channel "One" ; :city "Ulm" .
+        :e2 a :Episode ; :heading "End" ; :channel "One" .
         :o1 a :Order ; :email "a@ex.org" ; :city "Ulm" .
     """)
     assert naming(workspace) == ["country", "heading", "title"]

@@ -166,7 +166,7 @@ def test_another_folder_is_never_written_to(company, tmp_path, file):
     (mine := tmp_path / "mine").mkdir()
     (mine / file).write_text('{"projects": {}}')
     for attempt in (lambda: Workspace.build(company, mine), lambda: Workspace.open(mine)):
-        with pytest.raises(WorkspaceError, match="not a workspace|not kbqa's"):
+        with pytest.raises(WorkspaceError, match=r"not a workspace|not kbqa's"):
             attempt()
     assert [(path.name, path.read_text()) for path in mine.iterdir()] == [(file, '{"projects": {}}')]
 
