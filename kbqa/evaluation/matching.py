@@ -15,6 +15,7 @@ RELATIVE_TOLERANCE = 1e-5
 
 _NUMBER = re.compile(r"[+-]?(\d{1,3}(,\d{3})+(\.\d*)?|\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _DAY = re.compile(r"\+?(-?\d{4,}-\d\d-\d\d)([t ]00:00(:00(\.0+)?)?)?(z|[+-]\d\d:\d\d)?")
+_NUMERIC_DAY = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4})")
 _LONGEST_QUANTITY = 40
 _TRUTHS = {"yes": "true", "no": "false"}
 
@@ -27,6 +28,8 @@ class WrittenAnswers:
     def __init__(self, texts: Iterable[str]) -> None:
         self.keys: dict[str, Key] = {text: _written_key(text) for text in texts}
         self._by_name = {_fold(text): key for text, key in self.keys.items()}
+        # A spreadsheet's 03/05/1950 may have either the day or the month first, and the graph's date shows which.
+        self._by_day = {day: key for text, key in self.keys.items() for day in _possible_days(text)}
         self._known = set(self.keys.values())
         self._numbers = sorted(key for key in self._known if not isinstance(key, str))
         self._matched: dict[Value | None, frozenset[Key]] = {}
@@ -45,7 +48,7 @@ class WrittenAnswers:
         if value.term.type != "literal":
             return [value.term.value, by_label]
         key = _key(value.term.value)
-        return [key if isinstance(key, str) else self._nearest(key), by_label]
+        return [key, self._by_day.get(key), by_label] if isinstance(key, str) else [self._nearest(key), by_label]
 
     def _nearest(self, number: float) -> float | None:
         at = bisect_left(self._numbers, number)
@@ -61,6 +64,11 @@ def _same_number(left: float, right: float) -> bool:
 
 def _fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
+
+
+def _possible_days(text: str) -> list[str]:
+    found = _NUMERIC_DAY.fullmatch(text)
+    return [f"{found[3]}-{found[month]:0>2}-{found[3 - month]:0>2}" for month in (1, 2)] if found else []
 
 
 def _written_key(text: str) -> Key:
