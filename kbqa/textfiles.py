@@ -79,6 +79,7 @@ def read_json_lines(path: FilePath, *, keep_going: bool = False) -> Iterator[tup
 
 
 def read_rows(path: FilePath) -> list[Row]:
+    """The rows of `read_table`."""
     return read_table(path).rows
 
 
@@ -160,7 +161,7 @@ def _split_cells(lines: list[str], separator: str, path: FilePath) -> list[Row]:
     except InputError:
         return plain
     swallows_rows = len(quoted) < len(plain) and len({len(row.cells) for row in plain}) == 1
-    return plain if swallows_rows else quoted
+    return plain if swallows_rows and plain[0] == quoted[0] else quoted
 
 
 def _split_plain(lines: list[str], separator: str) -> list[Row]:

@@ -55,6 +55,7 @@ class EmbeddedGraph:
                     store.bulk_extend(_merged(read_rdf(path)))
             store.bulk_extend(_merged(quads))
             store.flush()
+            store.optimize()  # merges the batches of a large load, which every read would otherwise search in turn
         except OSError as error:
             raise StoreError(f"cannot write the store in {directory}: {error}") from None
         if directory is None:

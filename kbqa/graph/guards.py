@@ -1,8 +1,8 @@
-"""Checks that keep RDF/XML and JSON-LD from reaching outside the file or exhausting the parser."""
+"""Checks that keep RDF files from reaching outside themselves or exhausting the parser."""
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from xml.parsers import expat
 
 from kbqa.errors import InputError
@@ -13,7 +13,25 @@ MAX_DOCTYPE_BYTES = 1 << 20
 MAX_NESTING = 128
 
 _NESTED = (dict, list)
+_TRIPLE_TERM_MARK = re.compile(rb"<<\(|\)>>|\.\r?\n")
 _ENTITY = re.compile(rb"""<\s*!ENTITY\s*%?\s*(\S+)\s+(?:"([^"]*)"|'([^']*)')?""")
+
+
+class ShallowStream:
+    """Passes on Turtle and its kin until triple terms nest so deep that they would overflow the parser's stack."""
+
+    def __init__(self, stream: IO[bytes], path: Path) -> None:
+        self._stream, self._path = stream, path
+        self._depth = 0
+
+    def read(self, size: int = -1) -> bytes:
+        chunk = self._stream.read(size)
+        if self._depth or b"<<(" in chunk:
+            for mark in _TRIPLE_TERM_MARK.findall(chunk):
+                self._depth = self._depth + 1 if mark == b"<<(" else 0
+                if self._depth > MAX_NESTING:
+                    raise InputError(f"triple terms are nested more than {MAX_NESTING} deep", self._path)
+        return chunk
 
 
 def check_xml(path: Path) -> None:
@@ -70,6 +88,9 @@ def check_json_ld(path: Path) -> None:
         objects = [value for value in level if isinstance(value, dict)]
         for value in objects:
             _check_context(value.get("@context", value.get("@import")), path)
+            if isinstance(iri := value.get("@id"), str) and re.search(r'[\s<>"{}|^`\\]', iri):
+                # The JSON-LD algorithm would drop this node's facts without a word.
+                raise InputError(f"the @id {iri!r} is not an IRI; percent-encode it, as in a%20b", path)
             is_linked_data = is_linked_data or any(key.startswith("@") or "://" in key for key in value)
         children = (value.values() if isinstance(value, dict) else value for value in level if type(value) in _NESTED)
         level = [child for values in children for child in values if type(child) in _NESTED]

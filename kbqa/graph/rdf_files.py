@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 from urllib.parse import quote
 
 from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Store, Triple, parse
 
 from kbqa.errors import InputError
-from kbqa.graph.guards import check_json_ld, check_xml
+from kbqa.graph.guards import ShallowStream, check_json_ld, check_xml
 from kbqa.textfiles import file_suffix, open_bytes
 
 FORMATS = {
@@ -100,7 +100,7 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
         if stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
             stream.seek(0)
         try:
-            yield stream
+            yield cast(IO[bytes], ShallowStream(stream, path))
         except SyntaxError as error:
             raise InputError(re.sub(r"^Parser error [^:]*: ", "", error.msg), path, error.lineno) from None
         except MemoryError as error:  # how the parser reports a token that never ends

@@ -71,6 +71,8 @@ LAUGHS = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' 
         ("g.rdf", f"<!DOCTYPE r [<!-- {LAUGHS} -->]>" + XML.format(""), "expands to more"),
         ("g.jsonld", '{\n"@id": }', "line 2: not valid JSON"),
         ("g.jsonld", '{"urn:x:p":' * 500 + "1" + "}" * 500, "nested"),
+        ("g.jsonld", '{"@id": "urn:x:a b", "urn:x:p": 1}', "not an IRI"),
+        ("g.ttl", "<a> <p> " + "<<( <a> <p> " * 50_000 + "1" + ")>>" * 50_000 + ".", "nested more than"),
         ("g.json", '[{"name": "Ada"}]', "not JSON-LD"),
     ],
     ids=lambda value: str(value)[:20],

@@ -48,6 +48,11 @@ def test_triples_keep_the_text_of_their_cells(write):
     }
 
 
+def test_cells_that_look_the_same_are_one_node(write):
+    graph = EmbeddedGraph.load([write("kb.txt", "a|p|Zoë B\nZoe\u0308\xa0B|p|c")], None)
+    assert len(graph.query("SELECT ?c { ?a <urn:kbqa:relation/p>/<urn:kbqa:relation/p> ?c }").rows) == 1
+
+
 def test_a_header_gives_the_order_of_a_triple(write):
     assert facts(write("kb.csv", "source,target,relation\na,b,knows")) == {"knows": {("a", "<b>")}}
 
@@ -125,7 +130,7 @@ def test_one_column_settles_anothers_convention(write):
 
 
 def test_keys_of_other_tables_become_links(write):
-    staff = write("staff.csv", "id,name,department_id,manager_id,floor,site\n1,Ada,2,,1,Oslo\n2,Bo,1,1,2,Rome")
+    staff = write("staff.csv", "id,name,department_id,manager_id,floor,site\n1,Ada,2,,1,Oslo\n2,Bo,1,1.0,2,Rome")
     found = facts(staff, write("departments.csv", "id,name\n1,Sales\n2,Lab"), write("c.csv", "name,n\nOslo,1\nRome,2"))
     assert found["department"] == {("Ada", "<Lab>"), ("Bo", "<Sales>")}
     assert found["manager"] == {("Bo", "<Ada>")}
@@ -172,6 +177,9 @@ def test_obvious_rows_need_no_option(write, text):
         ('name,age\nAda,1\n"Bo,2\nCy,3', "line 3: broken quoting"),
         ("1,Ada,Oslo,x\n2,Bo,Oslo,y", "line 1: .* add a header"),
         ("name,age\nZoë,1".encode("latin-1"), "line 2: not UTF-8"),
+        ("name,age\n,years\nAda,1", "line 2: .* units"),
+        ("subject,predicate,object,source\na,b,c,d", "--table"),
+        ("subject,predicate,object\na,b,", "no row has an object"),
         ("name,age\n", "no rows"),
         ("Some prose.\nMore prose.", "found no tab"),
         ("\n\n", "empty"),

@@ -5,7 +5,7 @@ A column is read under one convention throughout, so one telling cell (`1,5`, `1
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime, time
 from decimal import Decimal
 from functools import partial
@@ -104,7 +104,7 @@ def _are_codes(amounts: Collection[re.Match[str]]) -> bool:
 
 def _readings(
     matches: dict[str, re.Match[str]],
-    readers: dict[str, Callable[[re.Match[str]], Literal | None]],
+    readers: Mapping[str, Callable[[re.Match[str]], Literal | None]],
     cells: Collection[str],
     doubt: str,
 ) -> Readings:

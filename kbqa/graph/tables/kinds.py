@@ -25,15 +25,17 @@ _CONVINCING_ROWS = 20
 
 
 def triple_header(cells: Sequence[str]) -> list[int] | None:
-    """Where the subject, predicate and object are, if these cells name them."""
-    order = [index for role in _ROLES for index, cell in enumerate(cells) if role.fullmatch(name_key(cell))]
-    return order if len(cells) == 3 and sorted(order) == [0, 1, 2] else None
+    """Where the subject, predicate and object are, if the first three cells name them."""
+    found = [[index for index, cell in enumerate(cells[:3]) if role.fullmatch(name_key(cell))] for role in _ROLES]
+    return [index for (index,) in found] if all(len(indices) == 1 for indices in found) else None
 
 
 def table_kind(table: Table, path: Path) -> TableKind:
     first = table.rows[0].cells
     if triple_header(first):
-        return "triples"
+        if len(first) == 3:
+            return "triples"
+        raise _undecided(table, path)
     widths = Counter(len(row.cells) for row in table.rows[:_SAMPLED_ROWS])
     if set(widths) == {1}:
         raise InputError(
@@ -59,8 +61,12 @@ def table_kind(table: Table, path: Path) -> TableKind:
             or (unlike_predicates and (first[1].islower() or len(body) >= _CONVINCING_ROWS))
         ):
             return "rows"
-    raise InputError(
-        "these three columns could be triples (subject, relation, object) or rows under a header; "
+    raise _undecided(table, path)
+
+
+def _undecided(table: Table, path: Path) -> InputError:
+    return InputError(
+        "these columns could be triples (subject, relation, object) or rows under a header; "
         "say which with --table triples or --table rows",
         path,
         table.rows[0].line,

@@ -11,7 +11,7 @@ from pathlib import Path
 from pyoxigraph import NamedNode
 
 from kbqa.errors import InputError
-from kbqa.graph.tables.cells import NEARLY_ALL, Values, looks_like_value, read_values
+from kbqa.graph.tables.cells import NEARLY_ALL, Values, is_missing, looks_like_value, read_values
 from kbqa.graph.tables.naming import CLASS, ENTITY, RELATION, escape, full_iri, is_excluded
 from kbqa.textfiles import Row, Table, file_suffix
 from kbqa.words import identifier_words, stem
@@ -69,6 +69,8 @@ class Sheet:
             cells = [row.cells[index] if index < len(row.cells) else "" for row in self._rows]
             if not header[index] and (not any(cells) or cells == list(map(str, range(len(cells))))):
                 continue  # a spacer, or a data frame's index
+            if KEY_ENDING.search(names[index]):  # a data frame writes 7.0 in a column that has gaps
+                cells = [re.sub(r"^([0-9]+)\.0$", r"\1", cell) for cell in cells]
             iri = f"{RELATION}{self.slug}/{escape(slug)}"
             excluded = is_excluded(exclude, iri, slug, names[index])
             columns.append(Column(header[index], names[index], NamedNode(iri), cells, excluded))
@@ -158,6 +160,9 @@ def _body(table: Table, path: Path) -> list[Row]:
         logger.warning("%s, line %d: left out as a total or a note under the table", path, rows.pop().line)
     if not rows:
         raise InputError("the table has a header but no rows", path, header_line)
+    if _continues_header(rows, len(header)):
+        cause = "this row looks like units or a second header; keep one header row, with a name for each column"
+        raise InputError(cause, path, rows[0].line)
     # Whole numbers can head columns, as years do. Other values, or cells that come again below, cannot.
     as_data = [
         (looks_like_value(cell) and not (cell.isdigit() and len(cell) == 4) and index < 2)
@@ -165,9 +170,17 @@ def _body(table: Table, path: Path) -> list[Row]:
         for index, cell in enumerate(header)
         if cell
     ]
-    if (as_data[0] and looks_like_value(header[0])) or 2 * sum(as_data) >= len(as_data) + 1:
+    if (as_data[0] and looks_like_value(header[0])) or 2 * sum(as_data) >= max(len(as_data), 3):
         raise InputError("this row looks like data; add a header row that names the columns", path, header_line)
     return rows
+
+
+def _continues_header(rows: list[Row], width: int) -> bool:
+    """Whether the first row has words, and no value, above the columns of values."""
+    first, *below = (row.cells + [""] * width for row in rows[:20])
+    above = [first[i] for i in range(width) if below and all(looks_like_value(cells[i]) for cells in below)]
+    words = [cell for cell in above if cell and not is_missing(cell)]
+    return not any(map(looks_like_value, words)) and len(words) >= (2 if first[0] else 1)
 
 
 def _is_footer(row: Row, previous: Row, width: int) -> bool:

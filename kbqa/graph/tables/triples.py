@@ -1,6 +1,8 @@
 """Tables in which a row is a subject, a relation and an object."""
 
+import logging
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from datetime import date
@@ -26,6 +28,8 @@ _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,17})\.[0-9]{0,17}[1-9]")
 
 Fact = tuple[str, str, str]
 
+logger = logging.getLogger(__name__)
+
 
 def triple_quads(tables: dict[Path, Table], exclude: Collection[str]) -> Iterator[Quad]:
     facts = [fact for path, table in tables.items() for fact in _facts(table, path)]
@@ -35,7 +39,7 @@ def triple_quads(tables: dict[Path, Table], exclude: Collection[str]) -> Iterato
         objects[relation][value] += 1
     predicates = {relation: _predicate(relation) for relation in objects}
     literals = {relation: _literals(predicates[relation], cells, subjects) for relation, cells in objects.items()}
-    entity = cache(lambda cell: full_iri(cell) or NamedNode(ENTITY + escape(cell)))
+    entity = cache(_entity)
 
     for subject, relation, value in facts:
         literal = literals[relation].get(value)
@@ -59,16 +63,24 @@ def _facts(table: Table, path: Path) -> Iterator[Fact]:
     first = table.rows[0].cells
     header = triple_header(first)
     subject, relation, value = header or range(3)
-    if header and len(table.rows) == 1:
-        raise InputError("the table has a header but no rows", path)
+    width = len(first) if header else 3
+    if width > 3:
+        logger.warning("%s: only the subject, relation and object columns are read", path)
+    if not any(any(row.cells[value : value + 1]) for row in table.rows[bool(header) :]):
+        raise InputError("no row has an object", path)
     for line, cells in table.rows:
-        if len(cells) < 3 or any(cells[3:]):
-            cause = f"a triple has 3 cells, but this row has {len(cells)} when split at {table.separator!r}"
+        if len(cells) < width or any(cells[width:]):
+            cause = f"a triple has {width} cells, but this row has {len(cells)} when split at {table.separator!r}"
             raise InputError(cause, path, line)
         if not (cells[subject] and cells[relation]):
             raise InputError("a triple needs a subject and a relation", path, line)
         if cells[value] and not (header and cells == first):
             yield cells[subject], cells[relation], cells[value]
+
+
+def _entity(cell: str) -> NamedNode:
+    """Cells that look the same are one node, however their accents and spaces are encoded."""
+    return full_iri(cell) or NamedNode(ENTITY + escape(unicodedata.normalize("NFC", cell).replace("\xa0", " ")))
 
 
 def _predicate(cell: str) -> NamedNode:
