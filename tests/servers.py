@@ -51,7 +51,7 @@ def oxigraph_server(source):
     with _folder_with_quads(source) as folder:
         pyoxigraph.Store(folder / "store").bulk_load(path=folder / "data.nq")
         port = free_port()
-        with _running([program, "serve", "--location", "store", "--bind", f"127.0.0.1:{port}"], folder, port):
+        with _running([program, "serve", "--location", "store", "--bind", f"127.0.0.1:{port}"], folder, "Listening"):
             yield f"http://127.0.0.1:{port}/query"
 
 
@@ -65,7 +65,9 @@ def virtuoso_server(source):
             folder=folder, sql_port=sql_port, http_port=http_port, row_cap=VIRTUOSO_ROW_CAP
         )
         (folder / "virtuoso.ini").write_text(settings)
-        with _running([server, "+foreground", "+configfile", "virtuoso.ini"], folder, sql_port, http_port):
+        with _running(
+            [server, "+foreground", "+configfile", "virtuoso.ini"], folder, f"Server online at 127.0.0.1:{sql_port}"
+        ):
             load = f"DB.DBA.TTLP_MT(file_to_string_output('{folder}/data.nq'), '', '{VIRTUOSO_GRAPH}', 512);"
             login = [f"127.0.0.1:{sql_port}", "dba", "dba"]  # the account that a new database starts with
             loaded = subprocess.run([client, *login, f"exec={load}"], capture_output=True, text=True, check=True)
@@ -86,19 +88,15 @@ def _folder_with_quads(source):
 
 
 @contextmanager
-def _running(command, folder, *ports):
+def _running(command, folder, ready):
+    """Waits for `ready` in the log: a connection made while Virtuoso starts can crash it."""
     log = folder / "server.out"
     with log.open("w") as output, subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process:
         try:
             deadline = time.monotonic() + STARTUP_SECONDS
-            while not all(map(_is_listening, ports)):
+            while ready not in log.read_text():
                 assert process.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.1)
             yield
         finally:
             process.kill()
-
-
-def _is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -161,6 +161,7 @@ def test_a_table_that_could_be_either_needs_the_option(write):
         "name,team,city\nAda,red,Oslo",
         "country,capital,currency\nPeru,Lima,Sol\nCuba,Havana,Peso",
         "a,b,c\nx,1,y\nx,2,z",
+        "part,colour,shop\n" + "".join(f"p{n},red,s{n}\n" for n in range(20)),
     ],
 )
 def test_obvious_rows_need_no_option(write, text):

@@ -58,6 +58,7 @@ def table_kind(table: Table, path: Path) -> TableKind:
         if (
             _IDENTIFYING_HEADER.fullmatch(first[0])
             or (len(objects) > 1 and all(map(looks_like_value, objects)))
+            or len(body) >= max(_CONVINCING_ROWS, 3 * len(set(middles)))  # middle cells recur, but not the first
             or (unlike_predicates and (first[1].islower() or len(body) >= _CONVINCING_ROWS))
         ):
             return "rows"
