@@ -1,0 +1,44 @@
+"""Whole queries for programs."""
+
+from __future__ import annotations
+
+from kbqa.graph.schema import Schema
+from kbqa.programs.language import Aggregate, Difference, Exists, Program, Summary, Table, Top
+from kbqa.programs.sparql.patterns import Group, indented, write_query
+from kbqa.programs.sparql.sets import Sets
+from kbqa.programs.sparql.tables import table_query
+from kbqa.programs.sparql.values import in_years
+
+MAX_ROWS = 10_000
+
+
+def compile_program(program: Program, schema: Schema, limit: int = MAX_ROWS + 1) -> str:
+    """One stand-alone SPARQL 1.1 query for a well-typed program. Only the final rows are limited, never a step.
+
+    A sorted query is limited to MAX_ROWS at most, since Virtuoso refuses to sort more.
+    """
+    sets = Sets(schema)
+    measures, group = sets.measures, Group()
+    match program:
+        case Exists(source):
+            lines = ["ASK {", *indented(sets.listed(source, sets.vocabulary.variable(source)).lines), "}"]
+        case Aggregate(source, measure):
+            lines, _ = measures.total(program, measures.scale(source, measure), shown=True)
+        case Summary(source, wanted):
+            totals = [
+                measures.join_total(group, Aggregate(source, measure), measures.scale(source, measure), shown=True)
+                for measure in wanted
+            ]
+            lines = group.select(" ".join(totals))
+        case Difference(left, right):
+            sides = [(side, measures.scale(side.source, side.measure)) for side in (left, right)]
+            first, second = (in_years(measures.join_total(group, side, scale), scale) for side, scale in sides)
+            lines = group.select(f"(ABS({first} - {second}) AS {sets.fresh('difference')})")
+        case Table(order=order):
+            lines = [*table_query(program, sets), f"LIMIT {min(limit, MAX_ROWS) if order else limit}"]
+        case Top(k=int(k)):
+            lines = measures.ranked(program, min(k, limit, MAX_ROWS), sets.vocabulary.variable(program))
+        case _:
+            variable = sets.vocabulary.variable(program)
+            lines = sets.counted(program, variable).select(f"DISTINCT {variable}", f"LIMIT {limit}")
+    return write_query(lines)
