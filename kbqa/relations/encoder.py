@@ -76,8 +76,6 @@ def _checked_encoder(data: Mapping[str, str], path: Path) -> str:
 
 
 def _weights(path: Path, encoder: str) -> Weights:
-    if path == SHIPPED_WEIGHTS and not path.exists():  # UNTIL SHIPPED
-        return Weights(encoder)
     status = path.stat() if path.exists() else None
     return _read_weights(path, status and (status.st_mtime_ns, status.st_ino), encoder)
 

@@ -7,17 +7,19 @@ import argparse
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kbqa.datasets.freebase import Types, describe_relations, read_types
 from kbqa.datasets.simplequestions import SimpleQuestion, read_questions, read_simplequestions
 from kbqa.datasets.webqsp import read_webqsp, read_webqsp_relations
 from kbqa.graph.schema import Relation
+from kbqa.relations.directions import direction_tasks
 from kbqa.relations.encoder import SHIPPED_WEIGHTS, Weights
 from kbqa.relations.trainable import FitOptions, RelationExample
 from kbqa.relations.tuning import Task, Tuning, tune
 from kbqa.scoring import DEFAULT_ENCODER
-from kbqa.scoring.lowrank import scaled_deltas
+from kbqa.scoring.lowrank import scaled_deltas, stack_deltas
 from kbqa.textfiles import read_rows
 
 TUNING = Tuning(
@@ -30,7 +32,9 @@ TUNING = Tuning(
     vary_wording=True,
 )
 # Stopping short of the tuned weights keeps more of what the encoder knows about other graphs' words.
-STRENGTH = 1.0
+STRENGTH = 0.5
+# A short second round adds the generated questions, among the others so that those are not forgotten.
+DIRECTION_TUNING = replace(TUNING, epochs=3, epoch_size=3_000, rank=16, hard_negatives=12, learning_rate=7e-4)
 MIN_MIRRORED_SHARE = 0.3  # of the rarer relation's facts
 
 
@@ -132,8 +136,10 @@ def build(data: Path, out: Path = SHIPPED_WEIGHTS, checkpoints: Path | None = No
         wikidata_task(data / "wikidata_simplequestions", questions, types),
         webqsp_task(data / "webqsp", types),
     ]
-    deltas = tune(tasks, TUNING, FitOptions(folder=checkpoints), {})
-    Weights(DEFAULT_ENCODER, scaled_deltas(deltas, STRENGTH)).save(out)
+    options = FitOptions(folder=checkpoints)
+    first = scaled_deltas(tune(tasks, TUNING, options, {}), STRENGTH)
+    second = tune([*tasks, *direction_tasks(share=1.0)], DIRECTION_TUNING, options, first)
+    Weights(DEFAULT_ENCODER, stack_deltas(first, second)).save(out)
 
 
 if __name__ == "__main__":
