@@ -40,10 +40,13 @@ def train_detector(
     shutil.rmtree(checkpoints, ignore_errors=True)
 
 
+def detector_name(folder: Path) -> str:
+    return saving.load(folder / NAME_FILE, NAME_KIND)[0]["name"]
+
+
 def load_detector(workspace: Workspace, folder: Path) -> RelationDetector:
-    name = saving.load(folder / NAME_FILE, NAME_KIND)[0]["name"]
     try:
-        detector = _build(name, workspace)
+        detector = _build(detector_name(folder), workspace)
     except InputError as error:
         raise ModelError(f"This workspace was trained with another detector. {error}") from error
     detector.load(folder / WEIGHTS_FILE)
