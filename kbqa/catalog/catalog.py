@@ -102,7 +102,8 @@ class Catalog:
                     connection.execute(table.insert(), new)
 
     def schema(self, generation: str) -> Schema:
-        return unpack_schema(*self._generation(generation, "schema", "overlap"))
+        row = self._generation(generation, "schema", "overlap")
+        return unpack_schema(row.schema, row.overlap)
 
     def report(self, generation: str) -> dict[str, Any]:
         return self._generation(generation, "report").report

@@ -4,46 +4,41 @@ from sqlalchemy import JSON, Boolean, Column, DateTime, Integer, LargeBinary, Me
 
 metadata = MetaData()
 
-# Several workspaces may share one PostgreSQL database, so each row names its own.
-generations = Table(
+
+def _records(name: str, key: Integer | String, *columns: Column) -> Table:
+    """Several workspaces may share one PostgreSQL database, so each row names its own."""
+    return Table(
+        name,
+        metadata,
+        Column("id", key, primary_key=True),
+        Column("workspace", String(32), nullable=False, index=True),
+        Column("created", DateTime(timezone=True), nullable=False),
+        *columns,
+    )
+
+
+generations = _records(
     "generations",
-    metadata,
-    Column("id", String(32), primary_key=True),
-    Column("workspace", String(32), nullable=False, index=True),
-    Column("created", DateTime(timezone=True), nullable=False),
+    String(32),
     Column("schema", JSON, nullable=False),
     Column("overlap", LargeBinary, nullable=False),
     Column("report", JSON, nullable=False),
 )
 
-models = Table(
-    "models",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("workspace", String(32), nullable=False, index=True),
-    Column("created", DateTime(timezone=True), nullable=False),
-    Column("name", Text, nullable=False),
-    Column("folder", Text, nullable=False),
-)
+models = _records("models", Integer(), Column("name", Text, nullable=False), Column("folder", Text, nullable=False))
 
-runs = Table(
+runs = _records(
     "runs",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("workspace", String(32), nullable=False, index=True),
-    Column("created", DateTime(timezone=True), nullable=False),
+    Integer(),
     Column("kind", Text, nullable=False),
     Column("settings", JSON, nullable=False),
     Column("results", JSON, nullable=False),
 )
 
 # Users' text is held as JSON, which PostgreSQL accepts even with NUL characters in it.
-feedback = Table(
+feedback = _records(
     "feedback",
-    metadata,
-    Column("id", Integer, primary_key=True),
-    Column("workspace", String(32), nullable=False, index=True),
-    Column("created", DateTime(timezone=True), nullable=False),
+    Integer(),
     Column("question", JSON, nullable=False),
     Column("answers", JSON, nullable=False),
     Column("is_right", Boolean, nullable=False),

@@ -240,7 +240,8 @@ class Harvest:
         return marked
 
     def _text_values(self) -> Ids:
-        facts, found = self.facts, [np.empty(0, np.int32)]
+        facts = self.facts
+        found: list[Ids] = [np.empty(0, np.int32)]
         for relation, profile in self._profiles.items():
             if profile.datatypes:
                 rows = facts.rows(relation)

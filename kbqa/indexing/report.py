@@ -87,11 +87,11 @@ def _examples(schema: Schema, nodes: Sequence[Node]) -> tuple[str, ...]:
 
 
 def _fact_questions(schema: Schema, nodes: Sequence[Node]) -> Iterator[str]:
-    """Questions on common relations, each about another well-connected thing that has no namesake."""
+    """Questions on common relations, each about another well-described thing that has no namesake."""
     named = [node for node in nodes if node.term.type == "uri" and node.names]
     namesakes = Counter(node.label for node in named)
     plain = (node for node in named if namesakes[node.label] == 1 and _PLAIN_NAME.fullmatch(node.label))
-    prominent = heapq.nlargest(_PROMINENT, plain, key=lambda node: node.degree)
+    prominent = heapq.nlargest(_PROMINENT, plain, key=lambda node: (_described_by(node, schema), node.degree))
     askable = [(index, relation) for index, relation in enumerate(schema.relations) if _is_askable(relation)]
     asked = set()
     for index, relation in heapq.nlargest(10 * EXAMPLES, askable, key=lambda pair: pair[1].triples):
@@ -99,7 +99,14 @@ def _fact_questions(schema: Schema, nodes: Sequence[Node]) -> Iterator[str]:
         if node and relation.label not in asked:
             prominent.remove(node)
             asked.add(relation.label)
-            yield f"What is the {relation.label.removeprefix('has ')} of {node.label}?"
+            label = relation.label.removeprefix("has ")
+            verb = "are" if re.search("[^sui]s$", label.partition(" of ")[0]) else "is"
+            yield f"What {verb} the {label} of {node.label}?"
+
+
+def _described_by(node: Node, schema: Schema) -> int:
+    """How many relations go out of it. A hub such as a genre has a high degree but little to ask about."""
+    return sum(port % 2 == 0 and port < 2 * len(schema.relations) for port in node.ports)
 
 
 def _is_ordinary(relation: Relation) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,7 @@ class Settings:
 
     def updated(self, **changes: Any) -> Settings:
         """These settings with some given anew. None keeps a setting, and an empty value resets it."""
-        defaults = {field.name: field.default for field in fields(self)}
+        defaults = vars(Settings())
         if unknown := sorted(changes.keys() - defaults.keys()):
             raise InputError(f"unknown setting {unknown[0]!r}; the settings are {', '.join(defaults)}")
         given = {name: value or defaults[name] for name, value in changes.items() if value is not None}

@@ -101,7 +101,6 @@ def postgres_url(postgres_server):
     """An empty database."""
     import psycopg
 
-    name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    return f"{postgres_server}/{name}"
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return f"{postgres_server}/postgres"
