@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kbqa.graph.schema import Relation, Schema, ValueKind
 from kbqa.graph.terms import Term
+from kbqa.graph.vocabulary import XSD
 from kbqa.programs.language import (
     Both,
     Either,
@@ -23,7 +24,6 @@ from kbqa.programs.language import (
 )
 from kbqa.programs.stored_values import read_date, read_number
 
-XSD = "http://www.w3.org/2001/XMLSchema#"
 STRING, BOOLEAN, INTEGER, DECIMAL, FLOAT, DOUBLE, YEAR = (
     XSD + name for name in ("string", "boolean", "integer", "decimal", "float", "double", "gYear")
 )

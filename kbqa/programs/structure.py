@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import is_dataclass
 
+from kbqa.graph.terms import Term
 from kbqa.programs.language import Program, Things
 
 
@@ -27,3 +28,11 @@ def inputs_of(node: object) -> Iterator[Program]:
 def subprograms(program: Program) -> list[Program]:
     """The program and all those inside it, once each, and each after its inputs."""
     return list(dict.fromkeys([*(inner for part in inputs_of(program) for inner in subprograms(part)), program]))
+
+
+def named_terms(program: Program) -> Iterator[Term]:
+    """The entities and values that the program starts from."""
+    if isinstance(program, Things):
+        yield from program.terms
+    for part in inputs_of(program):
+        yield from named_terms(part)

@@ -214,7 +214,7 @@ class _Checker:
                 by_value = ("number", "date")
                 _require(
                     (holding.kind in by_value) == (other in by_value) or holding.kind == "node",
-                    f"it compares {_KIND_WORDS[holding.kind]} with {'a number or date' if other in by_value else 'text'}",
+                    f"it compares {_KIND_WORDS[holding.kind]} with {_KIND_WORDS[other]}",
                 )
 
     def quantity(self, quantity: Quantity) -> None:

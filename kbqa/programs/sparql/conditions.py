@@ -101,6 +101,9 @@ class Conditions:
                     return None if any(line.startswith("BIND") for line in probe.lines) else probe.exists()
         return None
 
+    def total(self, group: Group, operand: Aggregate, scale: Scale) -> str:
+        return self.sets.measures.join_total(group, operand, scale)
+
     def _on_value(self, group: Group, value: str, source: Set, condition: Compare | Matches) -> str:
         if isinstance(condition, Matches):
             test = _TEXT_TESTS[condition.how].format(f"LCASE(STR({value}))", write_string(condition.text.lower()))
@@ -121,7 +124,7 @@ class Conditions:
             holding = measured_by(source, compare.measure, self.schema)
             return values.compare_key(key, holding, scale, compare.comparison, operand)
         other_scale = values.scale_of(measured_by(operand.source, operand.measure, self.schema), scale)
-        other = self.sets.measures.join_total(group, operand, other_scale)
+        other = self.total(group, operand, other_scale)
         if scale != other_scale:
             key, other = values.in_years(key, scale), values.in_years(other, other_scale)
         return f"{key} {compare.comparison} {other}"

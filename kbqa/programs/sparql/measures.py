@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from kbqa.programs.algebra import ends_of, reverse
 from kbqa.programs.holdings import at_end, measured_by
-from kbqa.programs.language import Aggregate, Ends, Hop, Measure, Set, Top
+from kbqa.programs.language import Aggregate, Ends, Measure, Set, Top
 from kbqa.programs.sparql import values
 from kbqa.programs.sparql.patterns import Group
 from kbqa.programs.sparql.values import Scale
@@ -67,11 +67,13 @@ class Measures:
         group = self.sets.counted(source, member)
         if measure.function == "count":
             return group.select(f"(COUNT(DISTINCT {member}) AS {total})"), total
-        group, key, end = self._keys(self.sets.without_repeats(group, member), source, measure, member, scale)
+        group, key, end = self._keys(group, source, measure, member, scale)
         expression = self._function(source, measure, key, end, scale, shown)
         if measure.function in ("sum", "average") or expression.startswith(("STRDT", "SUBSTR")):
             # SPARQL makes the sum and average of nothing 0.
-            expression = f"IF(COUNT({key}) > 0, {expression}, 1 / COUNT({key}))"
+            value, count = self.fresh("value"), self.fresh("values")
+            group = group.subquery(f"({expression} AS {value}) (COUNT({key}) AS {count})")
+            expression = f"IF({count} > 0, {value}, {self.fresh('unbound')})"
         return group.select(f"({expression} AS {total})"), total
 
     def join_total(self, group: Group, aggregate: Aggregate, scale: Scale, shown: bool = False) -> str:
@@ -86,19 +88,13 @@ class Measures:
         if measure.function in ("sum", "average"):
             for node, hop in nodes:
                 self.sets.vocabulary.one_twin(group, node, hop)
-            if not self._is_walked_once(measure):
-                group = group.subquery(" ".join(["DISTINCT", member, *(node for node, _ in nodes)]))
+            group = group.subquery(" ".join(["DISTINCT", member, *(node for node, _ in nodes)]))
         readable, key = values.reader(group, end, at_end(source, measure.path, self.schema), scale, self.fresh)
         group.filter(readable)
         if key != end:
             group.bind(key, key := self.fresh("key"))
         group.repeats = True
         return group, key, end
-
-    def _is_walked_once(self, measure: Measure) -> bool:
-        spellings = self.sets.vocabulary.spellings
-        only_hops = all(isinstance(step, Hop) and len(spellings(step.relation)) == 1 for step in measure.path)
-        return only_hops and not self.schema.has_same_as
 
     def _function(self, source: Set, measure: Measure, key: str, end: str, scale: Scale, shown: bool) -> str:
         function = _FUNCTIONS[measure.function or "maximum"]
@@ -114,7 +110,8 @@ class Measures:
         group, key = self.of_members(top.source, top.measure, member)
         _join_one_row(group, rivals.select(f"({'MAX' if top.largest else 'MIN'}({rival_key}) AS {best})"))
         group.filter(f"{key} = {best}")
-        return group.subquery(f"DISTINCT {member}")
+        group.repeats = True
+        return group
 
     def ranked(self, top: Top, k: int, member: str) -> list[str]:
         """A query for the first `k` members, in order. The members themselves settle ties."""

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from kbqa.errors import ProgramError
+from kbqa.graph.vocabulary import OWL, XSD
 
 # Ties and alternatives repeat their source, so a query can grow much faster than its program.
 MAX_VARIABLES = 2_000
-_PREFIXES = {"xsd": "http://www.w3.org/2001/XMLSchema#", "owl": "http://www.w3.org/2002/07/owl#"}
+_PREFIXES = {"xsd": XSD, "owl": OWL}
 _LONGEST_NAME = 24
 
 

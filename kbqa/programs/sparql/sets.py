@@ -86,7 +86,7 @@ class Sets:
     def _list_conjunction(self, parts: Conjunction, variable: str) -> Group:
         lead = min(parts.within, key=lambda part: estimated_size(part, self.schema))
         parts.within.remove(lead)
-        group = self.distinct(lead, variable) if isinstance(lead, Follow | Ends) else self.listed(lead, variable)
+        group = self.distinct(lead, variable) if isinstance(lead, Follow | Ends | Top) else self.listed(lead, variable)
         by_group = [entry for entry in parts.conditions if self.conditions.needs_grouping(entry[1])]
         parts.conditions = [entry for entry in parts.conditions if entry not in by_group]
         self._keep_conjunction(group, parts, variable, estimated_size(lead, self.schema))

@@ -1,0 +1,225 @@
+"""A query whose solutions hold the triples behind an answer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from kbqa.graph.protocol import Result
+from kbqa.graph.schema import Schema
+from kbqa.graph.terms import Term
+from kbqa.graph.vocabulary import TYPE
+from kbqa.graph.writer import write_iri, write_term
+from kbqa.programs.language import (
+    Aggregate,
+    AnyOf,
+    Compare,
+    Condition,
+    Difference,
+    Exists,
+    Follow,
+    Hop,
+    Instances,
+    Measure,
+    Not,
+    Path,
+    Program,
+    Set,
+    Summary,
+    Table,
+    Things,
+    Top,
+    Where,
+)
+from kbqa.programs.sparql.conditions import Conditions
+from kbqa.programs.sparql.patterns import Group, Variables, write_query
+from kbqa.programs.sparql.planning import any_of
+from kbqa.programs.sparql.sets import Sets
+from kbqa.programs.sparql.values import Scale
+from kbqa.programs.sparql.vocabulary import Vocabulary
+from kbqa.programs.structure import named_terms
+
+Triple = tuple[Term, Term, Term]
+
+
+class _Pattern(NamedTuple):
+    subject: str
+    predicate: str  # an IRI
+    object: str
+    flag: str | None  # bound only in solutions that took this pattern's branch
+
+
+class Trace:
+    def __init__(self, program: Program, schema: Schema, limit: int) -> None:
+        tracer = _Tracer(schema)
+        group = tracer.program(program)
+        self._patterns = tracer.vocabulary.patterns
+        self._constants = {write_term(term): term for term in named_terms(program)} | tracer.vocabulary.constants
+        parts = (part for pattern in self._patterns for part in pattern)
+        variables = dict.fromkeys(part for part in parts if part and part.startswith("?"))
+        self.query = write_query(group.select(" ".join(variables), f"LIMIT {limit}")) if variables else None
+
+    def triples(self, result: Result) -> list[Triple]:
+        found: dict[Triple, None] = {}
+        for row in result.rows:
+            bound = self._constants | {f"?{name}": term for name, term in zip(result.columns, row, strict=True) if term}
+            for subject, predicate, object_, flag in self._patterns:
+                if subject in bound and object_ in bound and (flag is None or flag in bound):
+                    found[bound[subject], Term(predicate), bound[object_]] = None
+        return list(found)
+
+
+class _Recorder(Vocabulary):
+    """Writes hops and classes as the triples that the graph really states, and notes each one."""
+
+    def __init__(self, schema: Schema, fresh: Variables) -> None:
+        super().__init__(schema, fresh)
+        self.patterns: list[_Pattern] = []
+        self.constants: dict[str, Term] = {}
+
+    @contextmanager
+    def branch(self) -> Iterator[Group]:
+        """For patterns that a solution may skip."""
+        first, group = len(self.patterns), Group()
+        yield group
+        group.bind("1", flag := self.fresh("taken"))
+        self.patterns[first:] = [pattern._replace(flag=pattern.flag or flag) for pattern in self.patterns[first:]]
+
+    def edge(self, group: Group, start: str, hop: Hop, end: str) -> None:
+        near, far = start, end
+        if self.schema.has_same_as:
+            self.twins(group, start, near := self.fresh("twin"))
+            far = end if self.leads_to_values(hop) else self.fresh("twin")
+        ways = self.spellings(hop.relation)
+        for index, way in enumerate(ways):
+            subject, object_ = (near, far) if way.inverse == hop.inverse else (far, near)
+            if len(ways) == 1:
+                self._record(group, subject, way.relation, object_)
+                continue
+            with self.branch() as option:
+                self._record(option, subject, way.relation, object_)
+            group.nest(option.lines, "UNION" if index else "")
+        if far != end:
+            self.twins(group, far, end)
+
+    def _record(self, group: Group, subject: str, predicate: str, object_: str) -> None:
+        group.triple(subject, write_iri(predicate), object_)
+        self.patterns.append(_Pattern(subject, predicate, object_, None))
+
+    def instances(self, group: Group, variable: str, cls: str) -> None:
+        super().instances(group, variable, cls)
+        self.note_class(group, variable, cls)
+
+    def note_class(self, group: Group, variable: str, cls: str) -> None:
+        """Notes the types that make a known member of a class one."""
+        classes = self.classes(cls)
+        if len(classes) == 1 and not self.schema.has_same_as:
+            self.constants[write_iri(cls)] = Term(cls)
+            self.patterns.append(_Pattern(variable, TYPE.value, write_iri(cls), None))
+            return
+        self._record(probe := Group(), variable, TYPE.value, stated := self.fresh("class"))
+        probe.filter(f"{stated} IN ({', '.join(map(write_iri, classes))})")
+        group.nest(probe.lines, "OPTIONAL")
+
+
+class _Tracer(Sets):
+    """Keeps every node on the way in the solutions. What is absent has no triples, so `plain` writes negations."""
+
+    vocabulary: _Recorder
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self.plain = Sets(schema, self.fresh)
+        self.vocabulary = _Recorder(schema, self.fresh)
+        self.conditions = _TracedConditions(self)
+
+    def program(self, program: Program) -> Group:
+        match program:
+            case Difference(left, right):
+                group = Group()
+                for keyword, side in (("", left), ("UNION", right)):
+                    with self.vocabulary.branch() as option:
+                        option.lines = self.program(side).lines
+                    group.nest(option.lines, keyword)
+                return group
+            case Aggregate(source, Measure(path, "minimum" | "maximum" as function)):
+                return self.program(Top(source, Measure(path), function == "maximum"))
+            case Aggregate(source, Measure(path)):
+                group = self.listed(source, member := self.fresh("member"))
+                self.walk(group, member, path)
+                return group
+            case Summary(source, measures):
+                return self.program(Table(source, measures))
+            case Table(source, columns, order):
+                group = self.listed(source, member := self.fresh("member"))
+                for path in dict.fromkeys(measure.path for measure in (*columns, *([order.measure] if order else []))):
+                    self.note_path(group, member, path)
+                return group
+            case Exists(source):
+                return self.program(source)
+        return self.listed(program, self.fresh("member"))
+
+    def note_path(self, group: Group, member: str, path: Path) -> None:
+        if any(isinstance(step, Hop) for step in path):
+            with self.vocabulary.branch() as probe:
+                probe.flat = False
+                self.walk(probe, member, path)
+            group.nest(probe.lines, "OPTIONAL")
+
+    def listed(self, members: Set, variable: str) -> Group:
+        if not isinstance(members, Top):
+            return super().listed(members, variable)
+        group = self.plain.listed(members, variable)
+        self.keep(group, members.source, variable)
+        self.note_path(group, variable, members.measure.path)
+        return group
+
+    def branch(self, members: Set, variable: str) -> Group:
+        with self.vocabulary.branch() as option:
+            option.lines = self.listed(members, variable).lines
+        return option
+
+    def without_repeats(self, group: Group, variable: str) -> Group:
+        return group
+
+    def keep(self, group: Group, members: Set, variable: str, candidates: float = 0) -> None:
+        match members:
+            case Things() | Instances():
+                self.plain.keep(group, members, variable)
+                if isinstance(members, Instances):
+                    self.vocabulary.note_class(group, variable, members.cls)
+            case Follow(Things((_,))):
+                group.lines += self.listed(members, variable).lines
+            case _:
+                super().keep(group, members, variable, candidates)
+
+    def test(self, members: Set, variable: str) -> None:
+        return None
+
+    def join(self, group: Group, members: Set, variable: str) -> None:
+        group.nest(self.listed(members, variable).lines)
+
+    def drop(self, group: Group, members: Set, variable: str, candidates: float) -> None:
+        self.plain.drop(group, members, variable, candidates)
+
+
+class _TracedConditions(Conditions):
+    sets: _Tracer
+
+    def having(self, members: Group, source: Set, condition: Condition, variable: str) -> Group:
+        assert isinstance(condition, Compare)
+        self.sets.plain.join(members, Where(source, condition), variable)
+        self.sets.note_path(members, variable, condition.measure.path)
+        return members
+
+    def keep(self, group: Group, source: Set, condition: Condition, variable: str) -> None:
+        if isinstance(condition, Not):
+            self.sets.plain.conditions.keep(group, source, condition, variable)
+        elif isinstance(condition, AnyOf):
+            self.sets.join(group, any_of([Where(source, option) for option in condition.conditions]), variable)
+        else:
+            super().keep(group, source, condition, variable)
+
+    def total(self, group: Group, operand: Aggregate, scale: Scale) -> str:
+        return self.sets.plain.measures.join_total(group, operand, scale)

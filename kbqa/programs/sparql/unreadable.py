@@ -1,0 +1,93 @@
+"""Queries that count the values which a program had to leave out because it could not read them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from kbqa.graph.schema import Schema
+from kbqa.programs.holdings import at_end, measured_by
+from kbqa.programs.language import (
+    Aggregate,
+    AnyOf,
+    Compare,
+    Condition,
+    Measure,
+    Not,
+    Path,
+    Program,
+    Set,
+    Summary,
+    Table,
+    Top,
+    Where,
+)
+from kbqa.programs.sparql import values
+from kbqa.programs.sparql.conditions import scale_compared
+from kbqa.programs.sparql.patterns import write_query
+from kbqa.programs.sparql.sets import Sets
+from kbqa.programs.sparql.values import Scale
+from kbqa.programs.structure import subprograms
+
+_Reading = tuple[Set, Path, Scale]
+
+
+def unreadable_queries(program: Program, schema: Schema) -> list[str]:
+    """One count for each place where the program reads values that may be ill-formed."""
+    readings = dict.fromkeys(reading for step in subprograms(program) for reading in _readings(step, schema))
+    return [
+        _count(source, path, scale, schema)
+        for source, path, scale in readings
+        if not values.always_readable(at_end(source, path, schema), scale)
+    ]
+
+
+def _readings(step: Program, schema: Schema) -> Iterator[_Reading]:
+    measures: list[Measure] = []
+    match step:
+        case Where(source, condition):
+            for compare in _comparisons(condition):
+                if compare.measure.function != "count":
+                    yield (
+                        _unfiltered(source, compare.measure.path),
+                        compare.measure.path,
+                        scale_compared(source, compare, schema),
+                    )
+        case Top(source, measure) | Aggregate(source, measure):
+            measures = [measure]
+        case Summary(source, wanted):
+            measures = list(wanted)
+        case Table(source, columns, order):
+            measures = [*(column for column in columns if column.function), *([order.measure] if order else [])]
+    for measure in measures:
+        if measure.function != "count":
+            yield _unfiltered(source, measure.path), measure.path, values.scale_of(measured_by(source, measure, schema))
+
+
+def _unfiltered(source: Set, path: Path) -> Set:
+    """A value is counted once, although "over 5 and under 10" reads it twice."""
+    match source:
+        case Where(inner, Compare(measure)) if measure == Measure(path):
+            return _unfiltered(inner, path)
+    return source
+
+
+def _comparisons(condition: Condition) -> Iterator[Compare]:
+    match condition:
+        case Compare():
+            yield condition
+        case Not(inner):
+            yield from _comparisons(inner)
+        case AnyOf(options):
+            for option in options:
+                yield from _comparisons(option)
+
+
+def _count(source: Set, path: Path, scale: Scale, schema: Schema) -> str:
+    sets = Sets(schema)
+    group = sets.without_repeats(sets.counted(source, member := sets.fresh("member")), member)
+    value = sets.walk(group, member, path)[-1:]
+    end = value[0][0] if value else member
+    readable, _ = values.reader(group, end, at_end(source, path, schema), scale, sets.fresh)
+    group.filter(f"!COALESCE({readable}, false)")
+    distinct = group.subquery(" ".join(dict.fromkeys(["DISTINCT", member, end])))
+    return write_query(distinct.select(f"(COUNT({member}) AS {sets.fresh('unreadable')})"))
