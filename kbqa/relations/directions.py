@@ -68,10 +68,23 @@ def _links() -> Iterator[_Link]:
         (does, done), role = _inflect(verb), _role(noun)
         yield _Link(
             [(does, True), (f"{done} by", False), *role.labels[:2], (done, True)],
-            [f"who {does} <e>", f"what {done} <e>", f"who is <e> {done} by", f"who {does} the {target} <e>"]
-            + [f"how many {verb} <e>", *role.for_source[:2]],
-            [f"who does <e> {verb}", f"what did <e> {verb}", f"who is {done} by <e>", f"which {target} does <e> {verb}"]
-            + [f"list everything that <e> {does}", f"{target}s {done} by <e>", role.for_target[1]],
+            [
+                f"who {does} <e>",
+                f"what {done} <e>",
+                f"who is <e> {done} by",
+                f"who {does} the {target} <e>",
+                f"how many {verb} <e>",
+                *role.for_source[:2],
+            ],
+            [
+                f"who does <e> {verb}",
+                f"what did <e> {verb}",
+                f"who is {done} by <e>",
+                f"which {target} does <e> {verb}",
+                f"list everything that <e> {does}",
+                f"{target}s {done} by <e>",
+                role.for_target[1],
+            ],
             "person",
             target,
         )

@@ -9,14 +9,15 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from kbqa.errors import ModelError
 from kbqa.graph.schema import Relation
-from kbqa.relations.priors import choose_priors
-from kbqa.relations.trainable import FitOptions, RelationExample, mask_mention
+from kbqa.relations.adjustment import Adjustment, fit_adjustment
+from kbqa.relations.trainable import FitOptions, RelationExample
 from kbqa.relations.tuning import LOGIT_SCALE, Task, Tuning, tune
-from kbqa.relations.wording import Wording, port_text
+from kbqa.relations.wording import Wording, port_text, question_text
 from kbqa.scoring import DEFAULT_ENCODER, saving
 from kbqa.scoring.encoder import TextEncoder, load_encoder
 from kbqa.scoring.hub import model_fingerprint, model_folder
@@ -26,18 +27,19 @@ SHIPPED_WEIGHTS = Path(__file__).parents[1] / "weights" / "relations.safetensors
 KIND = "encoder detector"
 CACHE_KIND = "relation vectors"
 
-FROM_HUB = Tuning()
+FROM_HUB = Tuning(shows_mention=True)
 # Gentler, and with the shipped weights' own noise, so that what they know survives a few examples.
 FROM_SHIPPED = Tuning(epochs=3, epoch_size=6_000, batch_size=32, rank=16, learning_rate=3e-4, unmasked=0.2)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Weights:
-    """Low-rank deltas for one encoder, and a prior logit for the two ports of each relation that had examples."""
+    """Low-rank deltas for one encoder, and what they were tuned to read."""
 
     encoder: str
     deltas: Mapping[str, Tensor] = field(default_factory=dict)
-    priors: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    shows_mention: bool = False
+    adjustment: Adjustment | None = None
     device: str | None = None
 
     @cached_property
@@ -50,8 +52,9 @@ class Weights:
         return hashlib.sha256(f"{_fingerprint(self.encoder)}{samples}".encode()).hexdigest()
 
     def save(self, path: Path) -> None:
-        data = {"encoder": self.encoder, "fingerprint": _fingerprint(self.encoder), "priors": dict(self.priors)}
-        saving.save(path, KIND, data, self.deltas)
+        data = {"encoder": self.encoder, "fingerprint": _fingerprint(self.encoder), "shows_mention": self.shows_mention}
+        learnt = self.adjustment._asdict() if self.adjustment else {"ports": None}
+        saving.save(path, KIND, data | {"ports": learnt.pop("ports")}, {**self.deltas, **learnt})
 
 
 def _fingerprint(encoder: str) -> str:
@@ -66,7 +69,8 @@ def _read_weights(path: Path, version: object, encoder: str) -> Weights:
     fits = data["fingerprint"] == _fingerprint(encoder)
     if path == SHIPPED_WEIGHTS and not fits:
         return Weights(encoder)
-    return Weights(encoder if fits else _checked_encoder(data, path), deltas, data["priors"])
+    adjustment = data["ports"] and Adjustment(data["ports"], *map(deltas.pop, Adjustment._fields[1:]))
+    return Weights(encoder if fits else _checked_encoder(data, path), deltas, data["shows_mention"], adjustment)
 
 
 def _checked_encoder(data: Mapping[str, str], path: Path) -> str:
@@ -96,7 +100,7 @@ class EncoderDetector:
     ) -> None:
         self.relations, self.class_labels, self.encoder, self.cache = relations, class_labels, str(encoder), cache
         self._loaded: Weights | None = None
-        self._ports: tuple[Tensor, np.ndarray] | None = None
+        self._ports: tuple[Tensor, Tensor] | None = None
         if weights:
             self.load(weights)
 
@@ -111,24 +115,27 @@ class EncoderDetector:
 
     def score(self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None]) -> np.ndarray:
         if self._ports is None:
-            priors = [self.weights.priors.get(relation.iri, (0, 0)) for relation in self.relations]
-            self._ports = LOGIT_SCALE * self._port_vectors().T, np.array(priors, np.float32).ravel()
-        vectors, prior = self._ports
-        masked = [mask_mention(text, mention) for text, mention in zip(texts, mentions, strict=True)]
-        return (self.weights.model.encode(masked) @ vectors).numpy() + prior
+            vectors, adjustment = self._port_vectors(), self.weights.adjustment
+            self._ports = adjustment.apply(self.relations, vectors) if adjustment else (vectors, torch.zeros(()))
+        vectors, biases = self._ports
+        return (self._encode(texts, mentions) @ vectors.T + biases).numpy()
+
+    def _encode(self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None]) -> Tensor:
+        shown = self.weights.shows_mention
+        return self.weights.model.encode([question_text(*pair, shown) for pair in zip(texts, mentions, strict=True)])
 
     def _port_vectors(self) -> Tensor:
         texts = [
             port_text(r, inverse, self.class_labels, Wording()) for r in self.relations for inverse in (False, True)
         ]
         if self.cache is None:
-            return self.weights.model.encode(texts)
-        key = hashlib.sha256(json.dumps([self.weights.digest, texts]).encode()).hexdigest()[:20]
+            return LOGIT_SCALE * self.weights.model.encode(texts)
+        key = hashlib.sha256(json.dumps([self.weights.digest, LOGIT_SCALE, texts]).encode()).hexdigest()[:20]
         path = Path(self.cache) / f"relations-{key}.safetensors"
         # A cache that is missing, damaged or read-only costs only time.
         with suppress(ModelError):
             return saving.load(path, CACHE_KIND)[1]["vectors"]
-        vectors = self.weights.model.encode(texts)
+        vectors = LOGIT_SCALE * self.weights.model.encode(texts)
         with suppress(ModelError):
             saving.save(path, CACHE_KIND, {}, {"vectors": vectors})
         return vectors
@@ -146,14 +153,19 @@ class EncoderDetector:
         options = replace(options, encoder=self.encoder if options.encoder == DEFAULT_ENCODER else options.encoder)
         start = _weights(SHIPPED_WEIGHTS, options.encoder).deltas if options.shipped_weights else {}
         task = Task(self.relations, self.class_labels, examples)
-        deltas = stack_deltas(start, tune([task], FROM_SHIPPED if start else FROM_HUB, options, start))
-        priors: dict[str, list[float]] = {}
-        self.use(Weights(options.encoder, deltas, priors, options.device))
-        chosen = choose_priors(self, 2 * len(self.relations), examples, validation)
-        priors |= {
-            r.iri: pair.tolist() for r, pair in zip(self.relations, chosen.reshape(-1, 2), strict=True) if pair.any()
-        }
-        self._ports = self._ports and (self._ports[0], chosen)
+        tuning = FROM_SHIPPED if start else FROM_HUB
+        deltas = stack_deltas(start, tune([task], tuning, options, start))
+        self.use(Weights(options.encoder, deltas, tuning.shows_mention, device=options.device))
+        vectors = self._port_vectors()
+        adjustment = fit_adjustment(
+            self.relations,
+            vectors,
+            lambda some: self._encode([each.text for each in some], [each.mention for each in some]),
+            examples,
+            validation,
+        )
+        self.weights.adjustment = adjustment
+        self._ports = adjustment.apply(self.relations, vectors)
 
     def save(self, path: Path) -> None:
         self.weights.save(Path(path))

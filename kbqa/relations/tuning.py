@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from kbqa.graph.schema import Relation
-from kbqa.relations.trainable import FitOptions, RelationExample, mask_mention
-from kbqa.relations.wording import Wording, port_text
+from kbqa.relations.trainable import FitOptions, RelationExample
+from kbqa.relations.wording import Wording, port_text, question_text
 from kbqa.scoring.backbones import load_backbone
 from kbqa.scoring.batching import map_by_length
 from kbqa.scoring.devices import choose_device, fast_dtype, mixed_precision
@@ -29,8 +29,8 @@ _NEVER = -1e4
 
 @dataclass(frozen=True)
 class Tuning:
-    epochs: int = 5
-    epoch_size: int = 13_000  # the most questions drawn for one epoch
+    epochs: int = 4
+    epoch_size: int = 14_000  # the most questions drawn for one epoch
     batch_size: int = 64
     rank: int = 32
     learning_rate: float = 1e-3
@@ -38,6 +38,7 @@ class Tuning:
     group_size: int = 2  # questions that come together and share one pass over their relation's text
     hard_negatives: int = 24  # a batch
     stranger_weight: float = 0.05  # of a wrong relation that the subject is not known to have
+    shows_mention: bool = False
     unmasked: float = 0.0  # the share of questions shown with no mention masked
     mismasked: float = 0.0  # and with other words masked
     vary_wording: bool = False
@@ -122,8 +123,8 @@ class _Lesson:
             return example.text
         if chance < self.tuning.unmasked + self.tuning.mismasked and (words := example.text.split()):
             start = example.text.index(word := random.choice(words))
-            return mask_mention(example.text, (start, start + len(word)))
-        return mask_mention(example.text, example.mention)
+            return question_text(example.text, (start, start + len(word)), self.tuning.shows_mention)
+        return question_text(example.text, example.mention, self.tuning.shows_mention)
 
     def offsets(self, numbers: Sequence[int]) -> tuple[Tensor, Tensor]:
         """What to add to each example's logit for each port, and which ports are right."""

@@ -1,12 +1,14 @@
-"""How a relation is written for the encoder, in each direction."""
+"""How questions and relations are written for the encoder."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from kbqa.graph.schema import Relation
+from kbqa.relations.trainable import mask_mention
 
 MAX_COMMENT_WORDS = 16
 MAX_ALIASES = 3
+MAX_MENTION_WORDS = 4
 _VALUE_WORDS = {"number": "number", "date": "date", "boolean": "yes or no"}
 
 
@@ -32,3 +34,11 @@ def port_text(relation: Relation, inverse: bool, class_labels: Mapping[str, str]
         given, name, asked = asked, f"inverse {name}", given
     comment = " ".join(relation.comment.split()[: MAX_COMMENT_WORDS * wording.notes])
     return (given and f"{given}: ") + name + (asked and f" > {asked}") + (comment and f". {comment}")
+
+
+def question_text(text: str, mention: tuple[int, int] | None, shows_mention: bool) -> str:
+    """A mention's own words help on the graph that was trained on ("name a [live album]"), so they can be kept."""
+    if mention is None or not shows_mention:
+        return mask_mention(text, mention)
+    start, end = mention
+    return f"{text[:start]} [ {' '.join(text[start:end].split()[:MAX_MENTION_WORDS])} ] {text[end:]}"
