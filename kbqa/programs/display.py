@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Context, Decimal
 
 from kbqa.answer import Value
 from kbqa.graph.terms import Term
-from kbqa.programs.holdings import BOOLEAN, NUMBER_TYPES
+from kbqa.programs.holdings import BOOLEAN, DATE_TYPES, NUMBER_TYPES
 from kbqa.programs.language import Program, Summary, Table, Top
 from kbqa.programs.naming import local_name
 from kbqa.programs.stored_values import read_number
@@ -36,6 +37,8 @@ def values_of(terms: Iterable[Term | None], labels: Labeller) -> dict[Term, Valu
 
 def _canonical(literal: Term) -> str:
     text = literal.value
+    if literal.datatype in DATE_TYPES:  # Virtuoso writes years before the common era with three digits
+        return re.sub(r"^-(?=[0-9]{3}\b)", "-0", text)
     if literal.datatype == BOOLEAN:
         return {"1": "true", "0": "false"}.get(text, text)
     if literal.datatype in NUMBER_TYPES and not text.isdigit() and (number := read_number(text)) is not None:

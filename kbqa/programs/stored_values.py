@@ -37,7 +37,7 @@ DATE_REWRITES = (
 )
 MONTH_NUMBERS = "".join(f"{name[:3]}{number:02}" for number, name in enumerate(MONTHS, 1))
 TIME_ZONE = "(z|[+-][0-9]{2}:[0-9]{2})"
-ISO_DATE = f"^(-?[0-9]{{4}})(-(0[1-9]|1[0-2])(-(0[1-9]|[12][0-9]|3[01])([t ][0-9:.]+)?)?)?{TIME_ZONE}?$"
+ISO_DATE = f"^(-[0-9]{{3,4}}|[0-9]{{4}})(-(0[1-9]|1[0-2])(-(0[1-9]|[12][0-9]|3[01])([t ][0-9:.]+)?)?)?{TIME_ZONE}?$"
 
 _number = re.compile(NUMBER)
 _iso_date = re.compile(ISO_DATE)

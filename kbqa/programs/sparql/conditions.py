@@ -81,7 +81,7 @@ class Conditions:
             group.nest(probe.lines, "OPTIONAL")
             group.filter(f"!BOUND({end})")
         else:
-            group.nest(self.sets.listed(Where(source, condition), variable).lines, "MINUS")
+            self.sets.subtract(group, Where(source, condition), variable)
 
     def test(self, source: Set, condition: Condition, variable: str) -> str | None:
         """An expression for the condition, if one look-up for each of its parts tells."""

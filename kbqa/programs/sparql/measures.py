@@ -43,7 +43,7 @@ class Measures:
             return group, key
         total = self.fresh(measure.function)
         expression = self._function(source, measure, key, end, scale, shown)
-        return group.subquery(f"{member} ({expression} AS {total})", f"GROUP BY {member}"), total
+        return _grouped(group, member, expression, total), total
 
     def of_members(self, source: Set, measure: Measure, member: str, shown: bool = False) -> tuple[Group, str]:
         is_plain = not self.schema.has_same_as and not self.schema.hidden_classes
@@ -55,7 +55,7 @@ class Measures:
 
     def _count_by(self, group: Group, member: str, end: str) -> tuple[Group, str]:
         count = self.fresh("count")
-        return group.subquery(f"{member} (COUNT(DISTINCT {end}) AS {count})", f"GROUP BY {member}"), count
+        return _grouped(group, member, f"COUNT(DISTINCT {end})", count), count
 
     def total(self, aggregate: Aggregate, scale: Scale, shown: bool = False) -> tuple[list[str], str]:
         """A query for one value of a whole set, and its variable. It has one solution, in which that may be unbound."""
@@ -88,7 +88,9 @@ class Measures:
         if measure.function in ("sum", "average"):
             for node, hop in nodes:
                 self.sets.vocabulary.one_twin(group, node, hop)
-            group = group.subquery(" ".join(["DISTINCT", member, *(node for node, _ in nodes)]))
+            # Not DISTINCT, from which Virtuoso drops the variables that nothing outside uses.
+            way = " ".join([member, *(node for node, _ in nodes)])
+            group = group.subquery(way, f"GROUP BY {way}")
         readable, key = values.reader(group, end, at_end(source, measure.path, self.schema), scale, self.fresh)
         group.filter(readable)
         if key != end:
@@ -131,6 +133,12 @@ class Measures:
 def best_of(measure: Measure, largest: bool) -> Measure:
     """A member with several values ranks by its best one."""
     return measure if measure.function else Measure(measure.path, "maximum" if largest else "minimum")
+
+
+def _grouped(group: Group, member: str, expression: str, total: str) -> Group:
+    outer = group.subquery(f"{member} ({expression} AS {total})", f"GROUP BY {member}")
+    outer.filter(f"BOUND({total})")  # rdflib makes one empty group of no solutions
+    return outer
 
 
 def _join_one_row(group: Group, query: list[str]) -> None:

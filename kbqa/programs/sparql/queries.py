@@ -35,7 +35,8 @@ def compile_program(program: Program, schema: Schema, limit: int = MAX_ROWS + 1)
             first, second = (in_years(measures.join_total(group, side, scale), scale) for side, scale in sides)
             lines = group.select(f"(ABS({first} - {second}) AS {sets.fresh('difference')})")
         case Table(order=order):
-            lines = [*table_query(program, sets), f"LIMIT {min(limit, MAX_ROWS) if order else limit}"]
+            # Virtuoso mixes up the cells of a table that it both sorts and limits.
+            lines = table_query(program, sets) + ([] if order else [f"LIMIT {limit}"])
         case Top(k=int(k)):
             lines = measures.ranked(program, min(k, limit, MAX_ROWS), sets.vocabulary.variable(program))
         case _:

@@ -17,7 +17,7 @@ from kbqa.programs.sparql.conditions import Conditions
 from kbqa.programs.sparql.measures import Measures
 from kbqa.programs.sparql.patterns import Group, Variables, negated
 from kbqa.programs.sparql.planning import Conjunction, estimated_probe, estimated_size, is_local
-from kbqa.programs.sparql.vocabulary import Vocabulary
+from kbqa.programs.sparql.vocabulary import SAME, Vocabulary
 
 
 class Sets:
@@ -58,7 +58,9 @@ class Sets:
         return group
 
     def branch(self, members: Set, variable: str) -> Group:
-        return self.listed(members, variable)
+        """One side of a UNION. Virtuoso loses the whole union if a side is a bare VALUES."""
+        group = self.listed(members, variable)
+        return Group(group.select(variable)) if group.lines[0].startswith(f"VALUES {variable} ") else group
 
     def distinct(self, members: Set, variable: str) -> Group:
         return self.without_repeats(self.listed(members, variable), variable)
@@ -155,7 +157,10 @@ class Sets:
             group.nest(probe.lines, "OPTIONAL")
             group.filter(f"!BOUND({end})")
         else:
-            group.nest(self.listed(members, variable).lines, "MINUS")
+            self.subtract(group, members, variable)
+
+    def subtract(self, group: Group, members: Set, variable: str) -> None:
+        group.nest(self.listed(members, variable).select(f"DISTINCT {variable}"), "MINUS")
 
     def test(self, members: Set, variable: str) -> str | None:
         """An expression for membership, if one look-up tells."""
@@ -167,7 +172,7 @@ class Sets:
                 return f"{variable} IN ({', '.join(map(write_term, terms))})"
             case Things(terms):
                 tests = [
-                    f"EXISTS {{ {self._twin_pattern(write_term(term), variable)} }}"
+                    f"EXISTS {{ {write_term(term)} {SAME}* {variable} }}"
                     if self.schema.has_same_as and term.type == "uri"
                     else f"sameTerm({variable}, {write_term(term)})"
                     for term in terms
@@ -185,10 +190,6 @@ class Sets:
             case _:
                 return None
         return probe.exists() if sum(not line.startswith("FILTER") for line in probe.lines) == 1 else None
-
-    def _twin_pattern(self, known: str, variable: str) -> str:
-        self.vocabulary.twins(group := Group(), known, variable)
-        return group.lines[0]
 
     def _add_plain_triple(self, group: Group, members: Set, variable: str) -> bool:
         match members:
