@@ -16,7 +16,7 @@ from kbqa.relations.trainable import RelationExample
 PROTOTYPE_EXAMPLES = 24  # of one relation
 TYPICAL_SIMILARITY = 0.8  # of a question to its relation's prototype
 # In use, relations that have examples are asked of more often than SQB's even split suggests.
-SEEN_WEIGHT = 2.0
+SEEN_WEIGHT = 4.0
 CONTENDERS = 64  # the best-scored ports of a validation example that are considered
 # The weight of each signal when there is no validation, and how far validation may be expected to move it.
 _SIGNALS = {"text": (1, 0.3), "hub": (0, 0.3), "prototype": (2, 2), "log count": (0.25, 0.5), "seen": (0, 2)}
