@@ -27,6 +27,7 @@ from kbqa.state import Link
 from kbqa.textfiles import read_json_lines
 from kbqa.workspace import Workspace
 
+WEBQSP_EPOCHS = 10
 LINKS_TRIED = 8
 LINK_WEIGHT = 3.0  # of the log of a link's score, beside the relation's logit
 
@@ -60,15 +61,16 @@ def average_precisions(graph: Path, contenders: Sequence[Weights]) -> np.ndarray
     return np.stack(columns, 1)
 
 
-def webqsp(data: Path, out: Path, seed: int) -> None:
+def webqsp(data: Path, out: Path, seed: int, split: str) -> None:
     folder, types = data / "webqsp", read_types(data / "freebase" / "relations.tsv.gz")
     detector = EncoderDetector(*describe_relations(read_webqsp_relations(folder), types))
     train, test = read_webqsp(folder, "train"), read_webqsp(folder, "test")
     random.Random(seed).shuffle(train)
     valid, train = train[:300], train[300:]
-    detector.fit(train, valid, FitOptions(seed, folder=out / "webqsp", shipped_weights=False))
+    detector.fit(train, valid, FitOptions(seed, WEBQSP_EPOCHS, folder=out / "webqsp", shipped_weights=False))
     print(f"WebQSP: {accuracy(detector, valid):.1%} on 300 held-out training questions")
-    print(f"WebQSP: {accuracy(detector, test):.1%} on {len(test):,} test questions")
+    if split == "test":
+        print(f"WebQSP: {accuracy(detector, test):.1%} on {len(test):,} test questions")
 
 
 def end_to_end(data: Path, out: Path, seed: int, split: str) -> None:
@@ -123,7 +125,7 @@ def main() -> None:
     if given.what == "shipped":
         shipped(given.data, given.split)
     elif given.what == "webqsp":
-        webqsp(given.data, given.out, given.seed)
+        webqsp(given.data, given.out, given.seed, given.split)
     else:
         end_to_end(given.data, given.out, given.seed, given.split)
 

@@ -37,7 +37,7 @@ def read_simplequestions(data: Path) -> list[SimpleQuestion]:
         return read_questions(data, named[0] if len(named) == 1 else "line")
     # The official archive unpacks into this subfolder.
     folder = data / "SimpleQuestions_v2" if (data / "SimpleQuestions_v2").is_dir() else data
-    questions = {}
+    questions: dict[str, SimpleQuestion] = {}
     for split in SPLITS:
         path = _find(folder, f"annotated_fb_data_{split}.txt") or _find(folder, f"{split}.txt")
         if path is None:
@@ -99,6 +99,9 @@ def _table_rows(path: Path) -> Iterator[Row]:
     header = [cell.lower() for cell in rows[0].cells] if rows else []
     has_header = {"question", "relation"} <= set(header)
     columns = header if has_header else COLUMNS
+    words = [sum(len(cells[column].split()) for _, cells in rows if len(cells) == 4) for column in range(4)]
+    if not has_header and max(words) > words[-1]:
+        raise InputError("the last column does not hold the questions. Add a header that names the columns", path)
     for number, cells in rows[has_header:]:
         if any(cells[len(columns) :]) or (len(cells) < len(columns) and not has_header):
             raise InputError(f"has {len(cells)} columns, not {len(columns)}: {', '.join(columns)}", path, number)

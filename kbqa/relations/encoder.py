@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -53,7 +54,7 @@ class Weights:
 
     def save(self, path: Path) -> None:
         data = {"encoder": self.encoder, "fingerprint": _fingerprint(self.encoder), "shows_mention": self.shows_mention}
-        learnt = self.adjustment._asdict() if self.adjustment else {"ports": None}
+        learnt: dict[str, Any] = self.adjustment._asdict() if self.adjustment else {"ports": None}
         saving.save(path, KIND, data | {"ports": learnt.pop("ports")}, {**self.deltas, **learnt})
 
 

@@ -31,8 +31,12 @@ class Team:
             for tensor in tensors:
                 dist.broadcast(tensor.detach(), src=0)
 
+    def wait(self) -> None:
+        if self.size > 1:
+            dist.barrier()
+
     def total(self, value: float) -> float:
-        """The sum over all processes. Each waits here for the others."""
+        """The sum over all processes."""
         if self.size == 1:
             return value
         summed = torch.tensor(value, dtype=torch.float64)

@@ -91,6 +91,7 @@ def train(
                 state.keep_as_best()
         if settings.checkpoint and team.rank == 0:
             state.save(settings.checkpoint)
+        team.wait()  # or a process could go on to read the checkpoint before it is written
     state.restore_best()
     stepper.scale_rates(1.0)
     model.eval().zero_grad()

@@ -81,6 +81,12 @@ def test_a_users_own_examples_are_read(tmp_path, name, content):
     ]
 
 
+def test_columns_in_another_order_need_a_header(tmp_path):
+    (tmp_path / "own.tsv").write_text("Who pays Ada?\tacme\temployer\tada\n")
+    with pytest.raises(InputError, match="Add a header"):
+        read_simplequestions(tmp_path / "own.tsv")
+
+
 def test_bad_data_names_its_file_and_line(data):
     with (data / "annotated_fb_data_valid.txt").open("a") as file:
         file.write("a\tb\n")

@@ -106,7 +106,7 @@ class Run:
     def folder(self) -> Path:
         # A user's own detector is run again whenever its file has changed.
         module = inspect.getmodule(find_detector(self.detector)) if ":" in self.detector else None
-        source = file_digest([Path(module.__file__)]) if module and getattr(module, "__file__", None) else ""
+        source = file_digest([Path(file)]) if (file := getattr(module, "__file__", None)) else ""
         return self.fold_folder / f"{self.detector.replace(':', '.')}-{_digest([self.settings, source])}"
 
     @property
@@ -177,7 +177,7 @@ def file_digest(paths: Iterable[Path]) -> str:
     for path in paths:
         for file in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
             with open_bytes(file) as stream:
-                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[arg-type]
+                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())  # type: ignore[call-overload]
     return _digest(digests)
 
 
