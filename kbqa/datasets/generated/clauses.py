@@ -12,6 +12,7 @@ from kbqa.datasets.generated.meanings import (
     Compared,
     Counted,
     Excepting,
+    Flagged,
     Group,
     Ranking,
     Related,
@@ -33,6 +34,7 @@ class Clauses(ABC):
     def __init__(self, layout: Layout, dice: Dice) -> None:
         self.layout, self.dice = layout, dice
         # People who know a database's columns use their names.
+        self.named_by_head: list[Tally] = []  # "which director has the most films" needs no verb
         self.literalness = 0.6 if layout.style.dump else 0.4
 
     @abstractmethod
@@ -48,6 +50,8 @@ class Clauses(ABC):
         noun = self.layout.labels.get(thing)
         if not noun or not self.dice.chance(self.literalness):
             noun = self.dice.pick(thing.nouns)
+        if isinstance(thing, Attribute) and thing.type == "date" and noun.endswith(("ed", "built", "born")):
+            noun = self.dice.pick(thing.nouns)  # a label such as "founded" makes a poor noun
         if isinstance(thing, Attribute) and thing.type == "count":
             return f"{self.dice.pick(('number of ', 'number of ', 'number of ', ''))}[{noun}]"
         return f"[{english.plural(noun) if many else noun}]"
@@ -77,6 +81,7 @@ class Clauses(ABC):
             "est": adjective and english.degree(adjective, True),
             "date" if attribute.type == "date" else "quantity": True,
             "high" if high else "low": True,
+            "much": attribute.type == "number" and not any("[ra" in frame for frame in attribute.frames),
         }
 
     def predicate(self, condition: Restriction) -> str:
@@ -124,6 +129,8 @@ class Clauses(ABC):
         match condition:
             case Related(_, inner):
                 return "any" if inner.bare else "related", self.related_slots(condition)
+            case Flagged(attribute):
+                return "flagged", {"a": self.noun(attribute)}
             case Valued():
                 return "valued", self.valued_slots(condition)
             case Compared(attribute, comparison, Amount() as amount):
@@ -225,7 +232,7 @@ class Clauses(ABC):
         slots: dict[str, Slot] = {
             "verb": dice.maybe(role.frames),
             "ns": lambda: self.nominal(members, not one),
-            "implicit": self.implicit(role),
+            "implicit": self.implicit(role) or tally in self.named_by_head,
             "rs": members.bare and self.role_noun(role, not one),
             "back": back and english.reduced(back, dice),
         }
@@ -244,6 +251,7 @@ class Clauses(ABC):
         return slots | {
             "a": self.role_noun(feature) or (feature.only and kind),
             "n": kind,
+            "together": "person" in feature.owner.flags and not feature.single and "place" not in feature.target.flags,
             "peer": dice.maybe(feature.peer_frames),
         }
 

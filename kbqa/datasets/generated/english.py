@@ -58,8 +58,8 @@ def _suffixed(word: str, suffix: str) -> str:
         return word[:-2] + "ying"
     if word.endswith("e") and not (suffix == "ing" and word.endswith("ee")):
         return word[:-1] + suffix
-    if re.search("[^aeiou]y$", word) and suffix != "ing":
-        return word[:-1] + "i" + suffix
+    if re.search("([^aeiou]|ce)y$", word) and suffix != "ing":
+        return word[:-1].removesuffix("e") + "i" + suffix
     return word + word[-1] + suffix if _DOUBLES.search(word) else word + suffix
 
 

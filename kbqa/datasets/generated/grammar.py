@@ -1,8 +1,8 @@
 """Random text from the rules in `wording/*.txt`.
 
 A rule is a name at the margin and one indented alternative a line, with an optional weight (`3* `). An alternative may
-hold choices `(a|b|)`, other rules `$name` and slots `{name}`. It is used only if all its slots are filled. Square
-brackets mark content words and stay in the text.
+hold choices `(a|b|)`, other rules `$name` and slots `{name}`. It is used only if all its slots are filled,
+and `{?name}` asks that of a slot without saying it. Square brackets mark content words and stay in the text.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ T = TypeVar("T")
 # A callable is called only if its alternative is chosen. True fills a slot with no text, to switch alternatives on.
 Slot = str | bool | None | Callable[[], str]
 
-_TOKEN = re.compile(r"[()|]|\$\w+|\{\w+\}|[^()|${]+")
+_TOKEN = re.compile(r"[()|]|\$\w+|\{\??\w+\}|[^()|${]+")
 _WEIGHT = re.compile(r"(?:(\d+)\* )?(.*)")
 
 
@@ -53,6 +53,8 @@ def _parse_choices(tokens: Iterator[str]) -> _Part:
             choices[-1].append(_parse_choices(tokens))
         elif token[0] == "$":
             choices[-1].append(_Part(rule=token[1:]))
+        elif token.startswith("{?"):
+            continue
         elif token[0] == "{":
             choices[-1].append(_Part(slot=token[1:-1]))
         else:
@@ -74,7 +76,9 @@ def _rules() -> dict[str, list[_Alternative]]:
             alternatives = rules.setdefault(line.strip(), [])
             continue
         ((weight, template), *_) = _WEIGHT.findall(line.strip())
-        alternatives += [_Alternative(tuple(re.findall(r"\{(\w+)\}", template)), _parse(template))] * int(weight or 1)
+        alternatives += [_Alternative(tuple(re.findall(r"\{\??(\w+)\}", template)), _parse(template))] * int(
+            weight or 1
+        )
     return rules
 
 

@@ -68,6 +68,11 @@ class Valued(Restriction):
 
 
 @dataclass(eq=False)
+class Flagged(Restriction):
+    attribute: Attribute
+
+
+@dataclass(eq=False)
 class Compared(Restriction):
     attribute: Attribute
     comparison: Comparison

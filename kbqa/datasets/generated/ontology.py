@@ -5,14 +5,16 @@
       number budget: 1000-9000; OPTIONS      also count (its nouns are the things counted) and date (a range of years)
       value genre: comedy, France=French     a value, with the adjective for it if that differs
       text slogan: $title
+      flag restored, remastered:             true or false, and said as an adjective
       one person: director; OPTIONS          a link to one or `many` of a kind, with the nouns for what it leads to
       + price age|born                       attributes of the shared kind "trait", by their first noun
 
 Flags of a kind: person, place, titled. A kind with no pattern has no names.
 Options of an attribute: `verb` (predicates; # stands for the amount, ^ for the past), `adj high / low`, `unit`, `ask`
 (whole questions about @), and the flags size (what "biggest" means), adjective and noun (how values can be used).
-Options of a link: `verb` and `prep` from the owner, `back`, `backprep` and `as` (nouns) from the other end, `ask` and
-`backask`, `peer` and `peers` (verbs and nouns for owners that share a target), and the flags mutual and within.
+Options of a link: `verb` and `prep` from the owner, `back`, `backprep` and `as` (nouns) from the other end, `ask`,
+`peer` and `peers` (verbs and nouns for owners that share a target) with their `back` forms, and the flags mutual and
+within.
 """
 
 from __future__ import annotations
@@ -25,7 +27,9 @@ from kbqa.datasets.generated.grammar import data_lines
 
 _KIND_OPTIONS = {"person", "place", "titled"}
 _ATTRIBUTE_OPTIONS = {"verb", "adj", "unit", "ask", "size", "adjective", "noun"}
-_LINK_OPTIONS = {"verb", "prep", "back", "backprep", "as", "ask", "backask", "peer", "peers", "mutual", "within"}
+_LINK_OPTIONS = {"verb", "prep", "back", "backprep", "as", "ask", "backask", "mutual", "within"} | {
+    side + key for side in ("", "back") for key in ("peer", "peers")
+}
 
 
 @dataclass(eq=False)
@@ -36,7 +40,7 @@ class Worded:
 
 @dataclass(eq=False)
 class Attribute(Worded):
-    type: str  # number, count, date, value, text, or the name or id that a rendering adds
+    type: str  # number, count, date, value, text, flag, or the name or id that a rendering adds
     source: str = ""  # its range, values or pattern
     frames: list[str] = field(default_factory=list)
     asks: list[str] = field(default_factory=list)
@@ -136,10 +140,10 @@ def _link(owner: Kind, target: Kind, single: bool, nouns: str, options: dict[str
 
     def role(nouns: str, owner: Kind, target: Kind, single: bool, frames: list[str], side: str) -> Role:
         prepositions, asks = _items(options.get(side + "prep", "")), _marked(options.get(side + "ask", ""))
-        return Role(*_nouns(nouns), owner, target, single, frames, prepositions, asks, frozenset(options))
+        peers = _marked(options.get(side + "peer", "")), _items(options.get(side + "peers", ""))
+        return Role(*_nouns(nouns), owner, target, single, frames, prepositions, asks, frozenset(options), *peers)
 
     forward = role(nouns, owner, target, single, frames("verb", "back"), "")
-    forward.peer_frames, forward.peer_nouns = _marked(options.get("peer", "")), _items(options.get("peers", ""))
     backward = forward
     if "mutual" not in options:
         backward = role(options.get("as", ""), target, owner, False, frames("back", "verb"), "back")

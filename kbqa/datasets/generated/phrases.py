@@ -6,20 +6,22 @@ import re
 
 from kbqa.datasets.generated import english
 from kbqa.datasets.generated.clauses import Clauses
-from kbqa.datasets.generated.grammar import Slot
+from kbqa.datasets.generated.grammar import Slot, Unsuitable
 from kbqa.datasets.generated.meanings import (
     Alternatives,
     Amount,
     Compared,
     Excepting,
+    Flagged,
     Group,
     Ranking,
     Related,
     Restriction,
     Sharing,
+    Tally,
     Valued,
 )
-from kbqa.datasets.generated.ontology import Attribute
+from kbqa.datasets.generated.ontology import Attribute, Role
 from kbqa.datasets.generated.population import Entity
 
 _COUNTS = {2: "two", 3: "three", 4: "four", 5: "five", 10: "ten"}
@@ -43,7 +45,7 @@ class Speaker(Clauses):
 
     def phrase(self, group: Group, determiner: str | None = None) -> str:
         if group.named:
-            return " or ".join(map(self.name, group.named))
+            return (" and " if group.many else " or ").join(map(self.name, group.named))
         if determiner is None:
             determiner = (
                 "the"
@@ -62,16 +64,20 @@ class Speaker(Clauses):
         dice = self.dice
         ranking = group.ranking if conditions is None else None
         left = list(group.conditions if conditions is None else conditions)
+        retold = [self.out_and_back(condition) or condition for condition in left]
+        other, left = retold != left, retold
         head, owner = self.head(group, many, left)
         for condition in list(left):
             if before := self.premodifier(condition):
                 head = f"{before} {head}"
                 left.remove(condition)
-        if any(isinstance(condition, Sharing) for condition in left) and dice.chance(0.35):
+        if other or (any(isinstance(condition, Sharing) for condition in left) and dice.chance(0.3)):
             head = f"other {head}"
         last = ""
         if ranking:
             head, last = self.ranked(ranking, head, group, many)
+        if last and any(isinstance(c, Related) and not c.group.named for c in group.conditions) and dice.chance(0.8):
+            raise Unsuitable  # it would seem to rank the related things
         if owner:
             if (
                 determiner == "the"
@@ -83,6 +89,13 @@ class Speaker(Clauses):
             else:
                 head = f"{head} of {owner}"
         return " ".join(filter(None, (determiner, head, self.modifiers(left, group, many), last)))
+
+    def out_and_back(self, condition: Restriction) -> Related | None:
+        """Now and then, sharing told as two hops: "other films by the director of X"."""
+        if isinstance(condition, Sharing) and isinstance(role := condition.feature, Role) and self.dice.chance(0.25):
+            topic = Group(role.owner, named=(condition.entity,), many=False)
+            return Related(role, Group(role.target, conditions=[Related(role.reverse, topic)], many=not role.single))
+        return None
 
     def head(self, group: Group, many: bool, left: list[Restriction]) -> tuple[str, str]:
         """The noun, and whose it is. A condition that the noun expresses is taken from `left`."""
@@ -110,7 +123,19 @@ class Speaker(Clauses):
                 left.remove(condition)
                 return noun, owner
         group.kind_said = True
-        return self.noun(group.kind, many), ""
+        return self.kind_noun(group, many), ""
+
+    def kind_noun(self, group: Group, many: bool) -> str:
+        """The class's noun, or that of a role which the rest of the description implies: "which actors starred in"."""
+        by = group.ranking.by if group.ranking and group.ranking.largest else None
+        if isinstance(by, Tally) and by.role.reverse.nouns and self.dice.chance(0.5):
+            self.named_by_head = [by]
+            return self.noun(by.role.reverse, many)
+        for condition in group.conditions:
+            related = isinstance(condition, Related) and not condition.negated and condition.role.reverse
+            if related and related.nouns and related.frames and "person" in group.kind.flags and self.dice.chance(0.25):
+                return self.noun(related, many)
+        return self.noun(group.kind, many)
 
     def premodifier(self, condition: Restriction) -> str | None:
         dice = self.dice
@@ -121,6 +146,8 @@ class Speaker(Clauses):
                 return f"non-{self.value_adjective(condition)}" if dice.chance(0.2) else None
         elif condition.negated:
             return None
+        elif isinstance(condition, Flagged) and dice.chance(0.65):
+            return self.noun(condition.attribute)
         elif isinstance(condition, Related) and len(condition.group.named) == 1:
             if self.implicit(condition.role) and condition.role.single and dice.chance(0.1):
                 return f"[{condition.group.named[0].name}]"
@@ -200,6 +227,17 @@ class Speaker(Clauses):
         rest = [condition for condition in group.conditions if condition is not main]
         if rest and len(candidates) == len(group.conditions) and dice.chance(0.35):
             return f"{word} {self.described(group, many, '', [])} {self.conjoined(candidates, many)}"
+        if not rest and (retold := self.out_and_back(main)) and (frame := dice.maybe(retold.role.reverse.frames)):
+            inner, things = retold.group, self.described(group, many, "", [])
+            return dice.say(
+                "other_things",
+                which=f"{word} other {things}",
+                which_plain=f"{word} {things}",
+                what=not (counting or group.subclass) and ("who" if "person" in group.kind.flags else "what"),
+                x_verb=lambda: english.inverted(self.phrase(inner), frame, inner.many, dice),
+                also=not frame.lstrip("^").startswith("be ")
+                and (lambda: f"{self.phrase(inner)} also {english.finite(frame, inner.many, dice)}"),
+            )
         if isinstance(main, Sharing) and dice.chance(0.3):
             word += " other"
         who = not (rest or counting or group.subclass) and "person" in group.kind.flags and dice.chance(0.6)
@@ -223,13 +261,16 @@ class Speaker(Clauses):
         dice = self.dice
         if ranking.k:
             word += f" [{dice.pick((str(ranking.k), _COUNTS[ranking.k]))}]"
-        wins = english.finite(self.ranking_predicate(ranking), group.many, dice)
+
+        def wins() -> str:
+            return english.finite(self.ranking_predicate(ranking), group.many, dice)
+
         if (
             "person" in group.kind.flags
             and not (group.conditions or group.subclass or group.many)
             and dice.chance(0.25)
         ):
-            return f"who {wins}"
+            return f"who {wins()}"
         return dice.say(
             "which_top",
             word=word,

@@ -70,6 +70,8 @@ def _fill(attribute: Attribute, entities: list[Entity], dice: Dice) -> None:
             continue
         if attribute.type == "value":
             entity.values[attribute] = values[int(len(values) * dice.random() ** 1.4)]
+        elif attribute.type == "flag":
+            entity.values[attribute] = dice.pick(("true", "false"))
         elif attribute.type == "text":
             entity.values[attribute] = dice.fill(attribute.source)
         elif attribute.type == "date" and full_dates:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kbqa.datasets.generated import english
 from kbqa.datasets.generated.grammar import Slot, Unsuitable
-from kbqa.datasets.generated.meanings import Group, Ranking, Related, Valued
+from kbqa.datasets.generated.meanings import Group, Ranking, Related, Sharing, Valued
 from kbqa.datasets.generated.ontology import Attribute
 from kbqa.datasets.generated.phrases import Speaker
 from kbqa.datasets.generated.sampling import Sampler, adds_up
@@ -31,7 +31,10 @@ class Questions:
     def fact(self) -> Draft:
         witness = self.sampler.witness()
         if self.dice.chance(0.5):
-            return self.attribute_of(self.sampler.named(witness), self.sampler.fact(witness)[0])
+            topic = self.sampler.named(witness)
+            if self.dice.chance(0.04):
+                topic = Group(witness.kind, named=(witness, self.sampler.peer(witness)))
+            return self.attribute_of(topic, self.sampler.fact(witness)[0])
         return self.listing_or_count(self.sampler.chain(witness, 1), 0.12)
 
     def chain(self) -> Draft:
@@ -121,6 +124,7 @@ class Questions:
 
     def attribute_of(self, group: Group, attribute: Attribute) -> Draft:
         dice, speaker = self.dice, self.speaker
+        refuse_circular(group, attribute)
         slots = self.request_slots(group) | speaker.attribute_slots(attribute)
         frame, ask = dice.maybe(attribute.frames), dice.maybe(attribute.asks)
 
@@ -142,6 +146,8 @@ class Questions:
             "whose": lambda: _whose(speaker.phrase(group)),
             "each": group.many and not group.ranking and (lambda: speaker.each(group)),
             "named": simple,
+            "kind": lambda: speaker.noun(group.kind),
+            "classifies": bool({"kind", "type"} & set(attribute.nouns)),
             "unit": dice.maybe(attribute.units),
             "number": attribute.type == "number",
             "value": attribute.type == "value",
@@ -196,6 +202,7 @@ class Questions:
 
     def distinct_values(self, group: Group) -> Draft:
         attribute = self.sampler.attribute(group.kind, "value")
+        refuse_circular(group, attribute)
         text = self.dice.say("distinct", **self.request_slots(group), **{"as": self.speaker.noun(attribute, True)})
         return Draft(
             text,
@@ -255,6 +262,17 @@ class Questions:
 
 def listed(items: list[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def refuse_circular(group: Group, attribute: Attribute) -> None:
+    """Nobody asks for the colour of the red cars."""
+    for condition in group.conditions:
+        if attribute is (
+            condition.attribute
+            if isinstance(condition, Valued)
+            else isinstance(condition, Sharing) and condition.feature
+        ):
+            raise Unsuitable
 
 
 def _whose(phrase: str) -> str:

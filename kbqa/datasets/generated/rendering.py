@@ -23,6 +23,7 @@ _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 _OWL = "http://www.w3.org/2002/07/owl#"
 _XSD = "http://www.w3.org/2001/XMLSchema#"
 LABEL = _RDFS + "label"
+TRUE = Term("true", "literal", _XSD + "boolean")
 
 _Node = str | BlankNode
 
@@ -39,6 +40,7 @@ class Layout:
     paths: dict[Feature, tuple[Hop, ...]] = field(default_factory=dict)
     names: dict[Kind, Attribute] = field(default_factory=dict)
     ids: dict[Kind, Attribute] = field(default_factory=dict)
+    shortcuts: list[Role] = field(default_factory=list)
     iris: dict[Entity, str] = field(default_factory=dict)
     values: dict[tuple[Attribute, Value], Term] = field(default_factory=dict)
     reach: dict[Hop, set[Kind]] = field(default_factory=lambda: defaultdict(set))
@@ -184,6 +186,8 @@ class _Renderer:
         objects: dict[Value, str | Literal] = {value: self.literal(value) for value in facts.values()}
         if attribute.type == "value" and dice.chance(style.value_nodes):
             objects = {value: self.value_node(str(value), label) for value in objects}
+        elif attribute.type == "flag":
+            objects = {value: Literal(value == "true") for value in objects}
         elif attribute.type == "number" and dice.chance(style.intermediates):
             path += (Hop(self.term("value")),)
         for value, written in objects.items():

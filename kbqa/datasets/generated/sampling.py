@@ -14,6 +14,7 @@ from kbqa.datasets.generated.meanings import (
     Compared,
     Counted,
     Excepting,
+    Flagged,
     Group,
     Ranking,
     Related,
@@ -32,7 +33,7 @@ _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", 
 _COMPARISONS: dict[Comparison, float] = {">": 42, "<": 26, ">=": 11, "<=": 6, "=": 15}
 _CONDITIONS = {
     "named": 24.0, "valued": 22, "compared": 26, "any": 7, "counted": 6, "nested": 8, "spelled": 3, "either": 4,
-    "except": 1,
+    "except": 1, "flagged": 8,
 }  # fmt: skip
 
 
@@ -45,13 +46,15 @@ class Sampler:
             for kind, attributes in population.attributes.items()
         }
         self.roles = {kind: [r for r in kind.roles if r in layout.paths or withheld] for kind in population.entities}
+        for shortcut in layout.shortcuts:
+            self.roles[shortcut.owner].append(shortcut)
         self.entities = [entity for entities in population.entities.values() for entity in entities]
 
     def witness(self) -> Entity:
         return self.dice.pick(self.entities)
 
     def attribute(self, kind: Kind, *types: str) -> Attribute:
-        return self.dice.pick([a for a in self.attributes[kind] if not types or a.type in types])
+        return self.dice.pick([a for a in self.attributes[kind] if (a.type in types if types else a.type != "flag")])
 
     def fact(self, witness: Entity, *types: str) -> tuple[Attribute, Value]:
         attribute = self.attribute(witness.kind, *types)
@@ -84,14 +87,14 @@ class Sampler:
         if not hops:
             return self.named(witness)
         group = Group(witness.kind)
-        if hops >= 2 and dice.chance(0.5 if hops == 2 else 0.1) and dice.chance(0.7):
+        if hops >= 2 and dice.chance(0.35 if hops == 2 else 0.07):
             group.conditions.append(self.sharing(witness))
             return group
         if hops == 1 and avoid and dice.chance(0.12):
             group.conditions.append(self.valued(witness))
             return group
         role, neighbour = self.step(
-            witness, avoid if avoid and (avoid.reverse is not avoid or dice.chance(0.5)) else None
+            witness, avoid if avoid and dice.chance(0.5 if avoid.reverse is avoid else 0.93) else None
         )
         inner = self.chain(neighbour, hops - 1, role.reverse)
         group.conditions.append(Related(role, inner))
@@ -145,6 +148,9 @@ class Sampler:
             return replace(condition, negated=dice.chance(0.03))
         elif form == "counted":
             return self.counted(witness, restricted=alone and not avoid and dice.chance(0.15))
+        elif form == "flagged":
+            attribute, value = self.fact(witness, "flag")
+            return Flagged(attribute, negated=value == "false" and dice.chance(0.5))
         elif form == "spelled":
             return self.spelled(witness)
         elif form == "except":

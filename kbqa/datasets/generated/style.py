@@ -72,6 +72,8 @@ class Style:
         return ("_" if self.case == "snake" or len(parts) > 2 else "").join(parts)
 
     def attribute_words(self, attribute: Attribute, label: str, owner: str, dice: Dice) -> str:
+        if attribute.type == "flag":
+            return dice.pick(("is ", "is ", "")) + label
         if attribute.type == "count":
             label = dice.fill("(number of |number of |num |no of |total |||)") + label
         elif attribute.type in ("date", "value") and attribute.frames and dice.chance(self.verbs / 3):

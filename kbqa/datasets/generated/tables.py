@@ -6,7 +6,7 @@ from kbqa.datasets.generated import english
 from kbqa.datasets.generated.grammar import Slot, Unsuitable
 from kbqa.datasets.generated.meanings import Group
 from kbqa.datasets.generated.ontology import Attribute, Role
-from kbqa.datasets.generated.questions import Draft, Questions, listed
+from kbqa.datasets.generated.questions import Draft, Questions, listed, refuse_circular
 from kbqa.datasets.generated.translating import Translator
 from kbqa.programs import language as lang
 from kbqa.programs.language import Measure
@@ -127,6 +127,7 @@ class TableQuestions(Questions):
         dice, speaker = self.dice, self.speaker
         group = self.some_group(0.82)
         key = self.sampler.attribute(group.kind, "value")
+        refuse_circular(group, key)
         form = dice.weighted(forms)
         measured = self.sampler.attribute(group.kind, "number", "count") if dice.chance(0.3) else None
         function = self.function(measured) if measured else "count"

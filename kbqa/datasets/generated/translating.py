@@ -13,7 +13,7 @@ from kbqa.datasets.generated.grammar import Unsuitable
 from kbqa.datasets.generated.meanings import Amount, Group, Related, Restriction, Sharing, Tally, Valued
 from kbqa.datasets.generated.ontology import Attribute, Feature, Kind, Role
 from kbqa.datasets.generated.population import Entity
-from kbqa.datasets.generated.rendering import LABEL, Layout, backwards
+from kbqa.datasets.generated.rendering import LABEL, TRUE, Layout, backwards
 from kbqa.graph.terms import Term
 from kbqa.programs import language as lang
 from kbqa.programs.language import Hop, Measure, Path
@@ -180,6 +180,8 @@ class Translator:
                     comparison,
                     self.operand(condition, group) if not isinstance(operand, Amount) else operand.quantity,
                 )
+            case meanings.Flagged(attribute):
+                return lang.Has(_short((*via, *self.path(attribute), lang.Things((TRUE,)))))
             case meanings.Spelled(attribute, text, how):
                 if not self.path(attribute) and not self.layout.style.labelled_entities:
                     raise Unsuitable

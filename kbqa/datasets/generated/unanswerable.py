@@ -72,7 +72,12 @@ class Unanswerable:
         kind = dice.pick(dice.pick(domains()).kinds)
         attribute: Attribute = dice.pick(dice.pick(kind.attributes))
         alike = ("person" in kind.flags) == ("person" in witness.kind.flags)
-        if not alike or any(attribute.adjectives) or _words(attribute.nouns + attribute.frames) & self.words:
+        if (
+            not alike
+            or attribute.type == "flag"
+            or any(attribute.adjectives)
+            or _words(attribute.nouns + attribute.frames) & self.words
+        ):
             raise Unsuitable
         return self.answerable.attribute_of(self.sampler.chain(witness, dice.pick((0, 0, 0, 1))), attribute).text
 
@@ -92,7 +97,7 @@ class Unanswerable:
         dice = self.dice
         kind = dice.pick(dice.pick(domains()).kinds)
         attribute = dice.pick(dice.pick(kind.attributes))
-        if dice.chance(0.55) or _words(kind.nouns + attribute.nouns) & self.words:
+        if dice.chance(0.55) or attribute.type == "flag" or _words(kind.nouns + attribute.nouns) & self.words:
             return dice.say("off_topic")
         if dice.chance(0.5):
             return self.answerable.listing_or_count(Group(kind), 0.5).text

@@ -15,6 +15,7 @@ from kbqa.datasets.generated.population import Population, populate
 from kbqa.datasets.generated.questions import Draft
 from kbqa.datasets.generated.rendering import Layout, render
 from kbqa.datasets.generated.sampling import Sampler
+from kbqa.datasets.generated.shortcuts import add_shortcuts
 from kbqa.datasets.generated.surface import typed
 from kbqa.datasets.generated.tables import TableQuestions
 from kbqa.datasets.generated.translating import Translator
@@ -88,4 +89,6 @@ def generate_world(seed: int) -> World:
     domain = domains()[seed % len(domains())]
     dice = Dice(f"world {seed}")
     population = populate(domain, dice)
-    return World(domain.name, population, render(domain, population, dice))
+    layout = render(domain, population, dice)
+    add_shortcuts(domain, population, layout, dice)
+    return World(domain.name, population, layout)
