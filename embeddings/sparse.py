@@ -58,6 +58,9 @@ def make_sparse(model: ERModel) -> Callable[[], None]:
             table._embeddings.sparse, table.unique = True, False
             if table.constrainer:
                 constrainers[table], table.constrainer = table.constrainer, None
+            else:
+                # Some models start with rows so long that steps of a fixed length would hardly move them.
+                table._embeddings.weight.data.renorm_(2, 0, 1 + 1e-6)
 
     def constrain() -> None:
         for table, constrainer in constrainers.items():

@@ -37,9 +37,9 @@ class EmbeddingSettings:
     folder: Path | None = None  # for a checkpoint, written after each epoch and resumed from
 
     def __post_init__(self) -> None:
-        if not 1 <= self.dimension <= MAX_DIMENSION or self.epochs < 1 or self.seed < 0:
+        if not 2 <= self.dimension <= MAX_DIMENSION or self.epochs < 1 or self.seed < 0:
             raise InputError(
-                f"The dimension must be from 1 to {MAX_DIMENSION:,}, the epochs at least 1 and the seed at least 0."
+                f"The dimension must be from 2 to {MAX_DIMENSION:,}, the epochs at least 1 and the seed at least 0."
             )
 
     def for_training(self, title: str, examples: int, triples: TriplesFactory, text: object = None) -> TrainingSettings:

@@ -22,6 +22,8 @@ MAX_LINE_CHARACTERS = 1 << 20
 
 _TABLES = ("relations", "entities", "words")
 _COUNTS = re.compile(r"\d+\s+\d+")  # word2vec's first line
+_SEPARATORS = (None, ";", ",", "|")
+_DECIMAL_COMMA = re.compile(r"\d,\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,31 +76,48 @@ def _read_vectors(path: FilePath) -> Iterator[tuple[int, str, np.ndarray]]:
     size = 0
     for line, text in _lines(path):
         if not size:
-            separator = next((mark for mark in "\t;," if text.count(mark) > max(1, text.count(" "))), None)
-            size = 0 if _COUNTS.fullmatch(text) else _count_numbers(text.split(separator)[1:])
-            if not size:  # a title or a header
+            separator = _separator(text)
+            size = 0 if _COUNTS.fullmatch(text) else _first_size(text.split(separator), path, line)
+            if not size:
                 continue
         # From the right, because a name may hold the separator.
         name, *cells = text.rsplit(separator, size)
-        found = len(cells) if len(cells) < size else _count_numbers(name.split(separator)[1:]) + size
+        found = len(cells) + _count_numbers(name.split(separator)[1:])
         if found != size:
             raise InputError(f"this vector has {found} numbers, where the first has {size}", path, line)
         try:
-            vector = np.array(cells, np.float32)
+            vector = np.array([cell.strip(' "') for cell in cells] if separator else cells, np.float32)
         except ValueError as error:
             raise InputError(f"expected a name and {size} numbers with decimal points ({error})", path, line) from None
         if not np.isfinite(vector).all():
             raise InputError("this vector holds a value that is not a finite number", path, line)
-        yield line, name.strip().strip('"').removeprefix("<").removesuffix(">"), vector
+        yield line, name.lstrip(separator).strip(' "').removeprefix("<").removesuffix(">"), vector
     if not size:
         raise InputError("holds no vectors; write a name and its numbers, with decimal points, on each line", path)
+
+
+def _separator(text: str) -> str | None:
+    """The one that parts most numbers. None is any white space."""
+    return max(_SEPARATORS, key=lambda separator: _count_numbers(text.split(separator)[1:]))
+
+
+def _first_size(cells: list[str], path: FilePath, line: int) -> int:
+    """The size of the first vector, or 0 for a title or a header, whose columns may be numbered."""
+    size = _count_numbers(cells[1:])
+    if size < 2 or cells[-size:] == [str(column) for column in range(size)]:
+        if any(_DECIMAL_COMMA.search(cell) for cell in cells):
+            raise InputError("write numbers with decimal points", path, line)
+        return 0
+    if "." in cells[0] and _count_numbers(cells) == len(cells):
+        raise InputError("this vector has no name; start each line with one", path, line)
+    return size
 
 
 def _count_numbers(cells: list[str]) -> int:
     """How many of the last cells are numbers."""
     for count, cell in enumerate(reversed(cells)):
         try:
-            float(cell)
+            float(cell.strip(' "'))
         except ValueError:
             return count
     return len(cells)

@@ -1,6 +1,7 @@
 """HR-BiLSTM as a relation detector, with or without the Adapter, under the names of the paper's rows."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -22,6 +23,8 @@ from kbqa.scoring.training import seed_everything
 
 KIND = "HR-BiLSTM detector"
 MAX_WORDS = 40  # of a question or of a relation's name; the rest is cut off
+# The lengths that vectors of any source are scaled to. Words get about GloVe's.
+WORD_LENGTH, TOKEN_LENGTH = 6.0, 2.0
 LOGIT_SCALE = 20.0
 FULL_ADAPTER = Variant(adversarial=True, reconstruction=True)
 
@@ -71,10 +74,10 @@ class RecurrentDetector:
         words, table = starting_words(chain(*questions, *self._names()), dimension, given_words, options.encoder)
         self._vocabulary = {word: row for row, word in enumerate([_UNKNOWN, _INVERSE, *words])}
         marks = functional.normalize(torch.stack([torch.zeros(dimension), torch.randn(dimension)]))
-        table = torch.cat([marks, table]) * self.recipe.word_length
+        table = torch.cat([marks, table]) * WORD_LENGTH
         if graph is not None:
             # A translation the other way is the opposite vector.
-            graph = self._by_port(torch.stack([graph, -graph], 1), has_vector, table) * self.recipe.token_length
+            graph = self._by_port(torch.stack([graph, -graph], 1), has_vector, table) * TOKEN_LENGTH
         held_out = [(self._numbers(_question_words(e.text, e.mention)), e) for e in validation]
         return Lesson(list(map(self._numbers, questions)), examples, held_out, self._port_names(), table, graph)
 
@@ -175,6 +178,8 @@ VARIANTS = {
     "adapter": FULL_ADAPTER,
     "words-only": Variant("none"),
     "random-adapter": Variant(random_map=True),
+    "hr-bilstm-all-negatives": Variant(unseen_negatives=True),
+    "adapter-all-negatives": replace(FULL_ADAPTER, unseen_negatives=True),
 }
 ROWS: Mapping[str, DetectorFactory] = {
     name: partial(RecurrentDetector, variant=variant) for name, variant in VARIANTS.items()

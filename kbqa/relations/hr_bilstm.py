@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from kbqa.relations.packed_lstm import PackedLSTM, Packing
 
+DROPOUT = 0.1  # of word vectors
 TEXTS_AT_ONCE = 512
 
 Words = tuple[int, ...]
@@ -38,10 +39,10 @@ class Table(nn.Module):
 
 
 class HRBiLSTM(nn.Module):
-    def __init__(self, words: Table, units: int, dropout: float = 0.0) -> None:
+    def __init__(self, words: Table, units: int) -> None:
         super().__init__()
         self.words = words
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = nn.Dropout(DROPOUT)
         self.lower = PackedLSTM(words.start.shape[1], units)
         self.upper = PackedLSTM(2 * units, units)
 
