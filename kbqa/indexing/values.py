@@ -1,5 +1,6 @@
 """What literals are when read by value, whatever datatype they were given."""
 
+import math
 import re
 from dataclasses import dataclass
 from enum import IntEnum
@@ -11,18 +12,20 @@ from kbqa.graph.schema import ValueKind
 from kbqa.graph.terms import Term
 from kbqa.graph.vocabulary import XSD
 from kbqa.indexing.facts import Facts, Ids, Mask
-from kbqa.programs.stored_values import ISO_DATE, NUMBER, read_date
+from kbqa.programs.holdings import DATE_TYPES, DECIMAL, FLOATING_TYPES, NUMBER_TYPES
+from kbqa.programs.stored_values import ISO_DATE, NUMBER, read_date, read_number
 
 MAX_VALUE_CHARACTERS = 120  # longer text is prose, which no question quotes
 MAX_IDENTIFIERS = 200_000  # integer values of one relation that questions can mention
 
 _NUMBER = re.compile(NUMBER)
 _PLAIN_DATE = re.compile(ISO_DATE, re.IGNORECASE)
+_TYPED_INTEGER = re.compile("[+-]?[0-9]+")
+_TYPED_FRACTION = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _EARLY_DIGIT = re.compile("[^0-9]{0,16}[0-9]")
 _DATE_SHAPE = re.compile(r"[\w ,./-]{0,18}\d{4} *| *\d{4}[-./].{1,36}")  # spares most text the slower reading
 _YEAR = re.compile(r"(?:1\d|20|21)\d\d(?:\.0)?")
 _WHOLE = re.compile(r"\d+(?:\.0)?")
-_DATE_TYPES = frozenset(XSD + name for name in ("date", "dateTime", "dateTimeStamp", "gYear", "gYearMonth"))
 _PLACEHOLDERS = frozenset(["", "-", "?", "null", "none", "nan", "n/a", "na", "unknown", "\\n"])
 _IDENTIFIER_WORDS = frozenset(["id", "identifier", "code", "number", "no", "nr", "key", "zip", "postcode", "sku"])
 _YEARS_SAMPLED = 200
@@ -44,6 +47,7 @@ class Profile(NamedTuple):
     kind: ValueKind
     datatypes: tuple[str, ...]
     years: bool
+    bounds: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +68,7 @@ class Values:
         columns = np.zeros((3, len(facts.terms)), np.int32)
         columns[0, facts.resource_count :] = list(map(_kind, literals))
         columns[1, facts.resource_count :] = [len(term.value) for term in literals]
-        columns[2, facts.resource_count :] = [places.get(term.datatype or "", 0) for term in literals]
+        columns[2, facts.resource_count :] = [places.get(_true_datatype(term), 0) for term in literals]
         return cls(facts, columns[0], columns[1], columns[2], [XSD + "string", *iris])
 
     def profile(self, objects: Ids, label: str) -> Profile:
@@ -77,10 +81,11 @@ class Values:
             kind = Kind.TEXT
         counts = np.bincount(self.datatypes[literals])
         datatypes = tuple(self.datatype_iris[place] for place in np.argsort(-counts, kind="stable") if counts[place])
-        years = datatypes[0] == XSD + "gYear" or (
-            kind == Kind.NUMBER and self._are_years(np.unique(literals[self.kinds[literals] == kind]), label)
-        )
-        return Profile(_KINDS[kind], datatypes, years)
+        numbers = np.unique(literals[self.kinds[literals] == kind]) if kind == Kind.NUMBER else literals[:0]
+        years = datatypes[0] == XSD + "gYear" or (kind == Kind.NUMBER and self._are_years(numbers, label))
+        read = (read_number(self.facts.terms[number].value) for number in numbers.tolist())
+        finite = [value for number in read if number is not None and math.isfinite(value := float(number))]
+        return Profile(_KINDS[kind], datatypes, years, (min(finite), max(finite)) if finite else ())
 
     def _are_years(self, numbers: Ids, label: str) -> bool:
         sample = [self.facts.terms[number].value for number in numbers[:: len(numbers) // _YEARS_SAMPLED + 1]]
@@ -119,10 +124,21 @@ def is_identifier(label: str) -> bool:
     return last in _IDENTIFIER_WORDS or (last.endswith("id") and not last.endswith(("aid", "lid", "uid", "bid", "cid")))
 
 
+def _true_datatype(term: Term) -> str:
+    """A number or date that its datatype does not allow counts as a string, so that queries read it as one."""
+    datatype = term.datatype or ""
+    if datatype in DATE_TYPES:
+        return datatype if _PLAIN_DATE.match(term.value) else ""
+    if datatype in NUMBER_TYPES:
+        allowed = _TYPED_FRACTION if datatype in FLOATING_TYPES or datatype == DECIMAL else _TYPED_INTEGER
+        return datatype if allowed.fullmatch(term.value) else ""
+    return datatype
+
+
 def _kind(term: Term) -> Kind:
     text = term.value
     if term.datatype:
-        if term.datatype in _DATE_TYPES:
+        if term.datatype in DATE_TYPES:
             return Kind.DATE
         if term.datatype == XSD + "boolean":
             return Kind.BOOLEAN

@@ -8,9 +8,9 @@ from kbqa.answer import Answer, ResultTable
 from kbqa.graph.protocol import Graph, Result
 from kbqa.graph.schema import Schema
 from kbqa.graph.terms import Term
-from kbqa.programs.display import Labeller, Row, gives_order, in_order, values_of
+from kbqa.programs.display import Labeller, Row, in_order, values_of
 from kbqa.programs.explanation import ProgramExplanation
-from kbqa.programs.language import Aggregate, Difference, Program, Summary, Table
+from kbqa.programs.language import Aggregate, Difference, Program, Summary, Table, Top
 from kbqa.programs.sparql import MAX_ROWS, compile_program
 from kbqa.programs.structure import named_terms
 from kbqa.programs.wording import Wording
@@ -66,7 +66,7 @@ class Executor:
 def _capped(program: Program, result: Result) -> Result:
     if isinstance(program, Aggregate | Summary | Difference):
         return result._replace(rows=[row for row in result.rows if any(row)])
-    # A sorted query has no spare row to show that more exist.
-    if len(result.rows) + gives_order(program) > MAX_ROWS:
+    # The query for the top k has no spare row to show that more exist.
+    if len(result.rows) + (isinstance(program, Top) and (program.k or 0) > MAX_ROWS) > MAX_ROWS:
         return Result(result.columns, result.rows[:MAX_ROWS], False)
     return result

@@ -63,9 +63,13 @@ class RelationPhrase:
     def of(self, subject: str, several: bool = False) -> str:
         if self.form == "noun":
             return f"the {self.label} of {subject}"
+        return f"what {self.clause(subject, several)}"
+
+    def clause(self, subject: str, several: bool) -> str:
+        """A sentence that lacks its object, for a verb or a state: "they flow through"."""
         if self.form == "verb":
-            return f"what {subject} {self._infinitive if several else self.label}"
-        return f"what {subject} {'are' if several else 'is'} {self.label}"
+            return f"{subject} {self._infinitive if several else self.label}"
+        return f"{subject} {'are' if several else 'is'} {self.label}"
 
     def question(self, subject: str, several: bool) -> str:
         if self.form == "noun":

@@ -56,7 +56,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 _digit = _pattern(r"\d")
 _word = _pattern("[a-z]+")
-_token = _pattern(r"(?<![\w.,])(?:(?<![-/])[-−+])?[$€£¥]?\.?\d|\b[a-z]+|'\d")
+_token = _pattern(r"(?<![\w.])(?<![a-z]-)(?<!\d,)(?:(?<![-/])[-−+])?[$€£¥]?\.?\d|\b[a-z]+|'\d")
 _named_dates = (
     _pattern(rf"{_MONTH}\s+(?:the\s+)?{_DAY}(?:,\s*|\s+){_YEAR}"),
     _pattern(rf"{_DAY}[\s-]+(?:of\s+)?{_MONTH},?[\s-]+{_YEAR}"),
@@ -107,7 +107,7 @@ def _single_quantities(text: str) -> Iterator[QuantityMention]:
         end, quantity = _read_period(text, start) or _read_amount(text, start) or (token.end(), None)
         if quantity:
             yield QuantityMention(start, end, quantity)
-        position = end + bool(_dash_before_digit.match(text, end))
+        position = end + bool(quantity and _dash_before_digit.match(text, end))
 
 
 def _read_period(text: str, start: int) -> tuple[int, Period | None] | None:
@@ -198,7 +198,9 @@ def _read_words(text: str, start: int) -> tuple[int, Decimal] | None:
 def _starts_another_number(text: str, position: int, scale: int) -> bool:
     """Tells "one hundred and two hundred" from "one hundred and two"."""
     word = _next_word.match(text, position)
-    return word is not None and _SCALES.get(word[1].lower(), 0) >= scale
+    return (
+        word is not None and _SCALES.get(word[1].lower(), 0) >= scale and (scale > 100 or word[1].lower() == "hundred")
+    )
 
 
 def _join_range(text: str, low: QuantityMention, high: QuantityMention) -> QuantityMention | None:

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from kbqa.graph.schema import Schema
 from kbqa.graph.terms import Term
-from kbqa.programs.holdings import at_end, relation_of
+from kbqa.programs.holdings import at_end, held_by, relation_of
 from kbqa.programs.language import (
     Aggregate,
     AnyOf,
@@ -79,6 +79,10 @@ class Wording:
             case Top(source, k=k):
                 subject = f"{k} {self._among(source)} have" if k and k > 1 else f"of {self.name(source)} has"
                 return f"Which {subject} {self._superlative(program)}"
+            case Aggregate(Follow(_, Hop(inverse=True)) | Where() as source, Measure((), "count")) if (
+                source not in self.numbers
+            ):
+                return f"How many{self._question(source).removeprefix('Which')}"
             case Aggregate(source, Measure((), "count")):
                 return f"How many {self._among(source)} are there"
             case Exists(source):
@@ -103,7 +107,10 @@ class Wording:
             case Follow(source, Hop(iri, inverse=True) as hop):
                 return f"the {self._kind(hop)} that {self._phrase(iri).predicate(self.name(source))}"
             case Follow(source, hop):
-                return self._phrase(hop.relation).of(self.name(source), not isinstance(source, Things | Top))
+                phrase, several = self._phrase(hop.relation), not isinstance(source, Things | Top)
+                if phrase.form == "noun":
+                    return phrase.of(self.name(source))
+                return f"the {self._kind(hop)} that {phrase.clause(self.name(source), several)}"
             case Where(source, condition):
                 return self._narrowed(source, self._predicate(source, condition))
             case Both(left, right):
@@ -153,7 +160,11 @@ class Wording:
             return f"{self._ends(source, stem, several)} (among {self.name(last)})"
         phrase, noun = self._phrase(last.relation), self._noun(last)
         noun = plural(noun) if several else noun
-        if last.inverse:
+        if phrase.form != "noun" and held_by(last, self.schema).kind == "node":
+            noun += (
+                f" that {phrase.predicate('them')}" if last.inverse else f" that {phrase.clause('they', several=True)}"
+            )
+        elif last.inverse:
             noun += f" (by {phrase.label})"
         return f"{noun} of their {self._ends(source, stem)}" if stem else noun
 
@@ -237,7 +248,7 @@ class Wording:
             case Hop(iri, inverse):
                 relation, phrase = relation_of(iri, self.schema), self._phrase(iri)
                 classes = (relation.domain if inverse else relation.range) if relation else ()
-                if not inverse:
+                if not inverse and (phrase.form == "noun" or held_by(step, self.schema).kind != "node"):
                     return phrase.label
                 return self._class(classes[0]) if classes else "thing"
             case Instances(cls):

@@ -76,8 +76,8 @@ class Measures:
             expression = f"IF({count} > 0, {value}, {self.fresh('unbound')})"
         return group.select(f"({expression} AS {total})"), total
 
-    def join_total(self, group: Group, aggregate: Aggregate, scale: Scale, shown: bool = False) -> str:
-        query, total = self.total(aggregate, scale, shown)
+    def join_total(self, group: Group, aggregate: Aggregate, scale: Scale) -> str:
+        query, total = self.total(aggregate, scale)
         _join_one_row(group, query)
         return total
 

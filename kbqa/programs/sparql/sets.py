@@ -18,6 +18,7 @@ from kbqa.programs.sparql.measures import Measures
 from kbqa.programs.sparql.patterns import Group, Variables, negated
 from kbqa.programs.sparql.planning import Conjunction, estimated_probe, estimated_size, is_local
 from kbqa.programs.sparql.vocabulary import SAME, Vocabulary
+from kbqa.programs.structure import subprograms
 
 
 class Sets:
@@ -114,7 +115,10 @@ class Sets:
                 tests.append((start, step))
         # Tests come last because, inside OPTIONAL, it is the hops that bind their variables.
         for variable, members in tests:
-            self.keep(group, members, variable)
+            if isinstance(members, Ends):  # Virtuoso loses this as an EXISTS under a sum
+                self.step(group, variable, reverse(members.hop))
+            else:
+                self.keep(group, members, variable)
         return nodes
 
     def reach(self, start: str, path: Path) -> tuple[Group, str]:
@@ -160,7 +164,13 @@ class Sets:
             self.subtract(group, members, variable)
 
     def subtract(self, group: Group, members: Set, variable: str) -> None:
-        group.nest(self.listed(members, variable).select(f"DISTINCT {variable}"), "MINUS")
+        """Virtuoso misreads groups under MINUS, and rdflib misreads a ranking under OPTIONAL."""
+        dropped = self.listed(members, variable)
+        if any(isinstance(step, Top) for step in subprograms(members)):
+            group.nest(dropped.select(f"DISTINCT {variable}"), "MINUS")
+        else:
+            group.nest(dropped.select(f"DISTINCT {variable} (1 AS {(flag := self.fresh('dropped'))})"), "OPTIONAL")
+            group.filter(f"!BOUND({flag})")
 
     def test(self, members: Set, variable: str) -> str | None:
         """An expression for membership, if one look-up tells."""

@@ -14,14 +14,14 @@ from kbqa.programs.sparql.sets import Sets
 def table_query(table: Table, sets: Sets) -> list[str]:
     source, member = table.source, sets.vocabulary.variable(table.source)
     group = sets.without_repeats(sets.counted(source, member), member)
-    nodes: dict[Path, str] = {(): member}
-    _add_branches(group, source, (), [column.path for column in table.columns if not column.function], nodes, sets)
+    measures = dict.fromkeys(table.columns)
     cells = {
-        column: _add_function(group, source, column, member, sets, shown=True)
-        if column.function
-        else nodes[column.path]
-        for column in dict.fromkeys(table.columns)
+        column: _add_function(group, source, column, member, sets, shown=True) for column in measures if column.function
     }
+    paths = [column.path for column in measures if not column.function]
+    nodes: dict[Path, str] = {(): member}
+    _add_branches(group, source, (), paths, nodes, sets)
+    cells |= {Measure(path): nodes[path] for path in paths}
     columns: list[str] = []
     for column in table.columns:
         variable = cells[column]
