@@ -17,34 +17,30 @@ _FUNCTION_WORDS = PREPOSITIONS | frozenset(
     """be is are was were have has had do does did a an the what which who whom when where how many much there it its
     their them i you we they can get go up out off and or that kind sort @ #""".split()  # noqa: SIM905
 )
-_PASTS = {
-    base: (past, participle[0] if participle else past)
-    for base, past, *participle in map(
-        str.split,
-        """have had,do did done,go went gone,write wrote written,make made,build built,sell sold,buy bought,win won,
-        teach taught,lead led,run ran run,hold held,take took taken,give gave given,come came come,sing sang sung,
-        speak spoke spoken,drive drove driven,fly flew flown,grow grew grown,eat ate eaten,pay paid,send sent,
-        spend spent,find found,fight fought,lose lost,leave left,begin began begun,draw drew drawn,get got,keep kept,
-        see saw seen,oversee oversaw overseen,know knew known,meet met,sit sat,stand stood,lie lay lain,cost cost,
-        put put,set set,hit hit,read read,ride rode ridden,rise rose risen,fall fell fallen,sink sank sunk,feed fed,
-        bring brought,catch caught,shoot shot,beat beat beaten,bear bore borne,lend lent,show showed shown,sleep slept,
-        become became become,broadcast broadcast,hear heard,wear wore worn,dig dug,undergo underwent undergone,
-        break broke broken,steal stole stolen,strike struck,bind bound,deal dealt,co-write co-wrote co-written""".split(
-            ","
-        ),
-    )
-}
+_IRREGULAR_VERBS = """
+have had,do did done,go went gone,write wrote written,make made,build built,sell sold,buy bought,win won,
+teach taught,lead led,run ran run,hold held,take took taken,give gave given,come came come,sing sang sung,
+speak spoke spoken,drive drove driven,fly flew flown,grow grew grown,eat ate eaten,pay paid,send sent,
+spend spent,find found,fight fought,lose lost,leave left,begin began begun,draw drew drawn,get got,keep kept,
+see saw seen,oversee oversaw overseen,know knew known,meet met,sit sat,stand stood,lie lay lain,cost cost,
+put put,set set,hit hit,read read,ride rode ridden,rise rose risen,fall fell fallen,sink sank sunk,feed fed,
+bring brought,catch caught,shoot shot,beat beat beaten,bear bore borne,lend lent,show showed shown,sleep slept,
+become became become,broadcast broadcast,hear heard,wear wore worn,dig dug,undergo underwent undergone,
+break broke broken,steal stole stolen,strike struck,bind bound,deal dealt,co-write co-wrote co-written
+"""
+_PASTS = {base: (forms[0], forms[-1]) for base, *forms in map(str.split, _IRREGULAR_VERBS.split(","))}
 _PLURALS = {
     "person": "people", "child": "children", "man": "men", "woman": "women", "wife": "wives", "shelf": "shelves",
     "hero": "heroes", "volcano": "volcanoes", "alumnus": "alumni", "genus": "genera", "thesis": "theses",
     "diagnosis": "diagnoses", "medium": "media", "chairman": "chairmen", "staff": "staff", "aircraft": "aircraft",
     "spacecraft": "spacecraft", "offspring": "offspring", "software": "software", "equipment": "equipment",
     "fish": "fish", "monarch": "monarchs", "grandchild": "grandchildren", "personnel": "personnel", "cast": "cast",
+    "wildlife": "wildlife", "prey": "prey", "cattle": "cattle", "money": "money", "education": "education",
 }  # fmt: skip
 _DEGREES = {"good": ("better", "best"), "bad": ("worse", "worst"), "far": ("farther", "farthest")}
 _STATES = ("have", "cost", "belong", "contain", "own", "include", "weigh", "lie", "come", "know", "like")
 _VERB = re.compile(r"(!?)(\^?)(\[?)([\w-]+)(.*)", re.DOTALL)
-_DOUBLES = re.compile(r"^[^aeiou]*[aeiou][bdgmnprt]$|(mit|cur|fer|trol|quip)$")
+_DOUBLES = re.compile(r"^[^aeiou]*[aeiou][bdgmnprt]$|(mit|cur|refer|transfer|trol|quip)$")
 
 
 @cache
@@ -72,7 +68,7 @@ def _with_s(word: str) -> str:
 
 @cache
 def plural(noun: str) -> str:
-    head, *rest = re.split("( of | in | per )", noun, maxsplit=1)
+    head, *rest = re.split("( of | in | per | to )", noun, maxsplit=1)
     front, space, word = head.rpartition(" ")
     if word in _PLURALS:
         word = _PLURALS[word]
@@ -101,7 +97,7 @@ def _past(verb: str, participle: bool = False) -> str:
 def passive(frame: str) -> str | None:
     """From "^[direct]", "^be [directed] by". Only a lone transitive verb has one."""
     match = re.fullmatch(r"(\^?)\[([\w-]+)\]", frame)
-    return f"{match[1]}be [{_past(match[2], True)}] by" if match else None
+    return f"{match[1]}be [{_past(match[2], True)}] by" if match and match[2] not in ("contain", "include") else None
 
 
 def possessive(phrase: str) -> str:

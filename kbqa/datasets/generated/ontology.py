@@ -136,7 +136,8 @@ def _attribute(type_: str, line: str) -> Attribute:
 def _link(owner: Kind, target: Kind, single: bool, nouns: str, options: dict[str, str]) -> Role:
     def frames(own: str, other: str) -> list[str]:
         passives = map(english.passive, _marked(options.get(other, "")))
-        return _marked(options.get(own, "")) + [frame for frame in passives if frame]
+        # People prefer the active voice.
+        return _marked(options.get(own, "")) * 2 + [frame for frame in passives if frame]
 
     def role(nouns: str, owner: Kind, target: Kind, single: bool, frames: list[str], side: str) -> Role:
         prepositions, asks = _items(options.get(side + "prep", "")), _marked(options.get(side + "ask", ""))

@@ -116,8 +116,9 @@ class Speaker(Clauses):
                     noun, owner, group.kind_said = self.noun(group.kind, many), self.phrase(inner), True
             elif isinstance(condition, Valued) and "noun" in condition.attribute.flags and dice.chance(0.55):
                 noun = " or ".join(f"[{english.plural(value) if many else value}]" for value in condition.values)
-            elif isinstance(condition, Sharing) and not isinstance(condition.feature, Attribute):
-                if (peer := dice.maybe(condition.feature.peer_nouns)) and dice.chance(0.5):
+            elif isinstance(condition, Sharing) and isinstance(condition.feature, Role):
+                peer = dice.maybe(condition.feature.peer_nouns)
+                if peer and dice.chance(0.5):
                     noun, owner = f"[{english.plural(peer) if many else peer}]", self.name(condition.entity)
             if noun:
                 left.remove(condition)
@@ -156,11 +157,7 @@ class Speaker(Clauses):
             if isinstance(amount, Amount) and amount.text.isdigit() and not amount.upper_text:
                 if attribute.type == "count":
                     return f"[{amount.text}] [{attribute.nouns[0].removesuffix('s')}]"
-                if (
-                    attribute.type == "date"
-                    and "size" not in attribute.flags
-                    and attribute.adjectives[1][:1] == ["new"]
-                ):
+                if attribute.type == "date" and attribute.labels[0].startswith(("release", "model", "publication")):
                     return f"[{amount.text}]" if attribute in self.layout.paths else None
         return None
 
@@ -191,18 +188,12 @@ class Speaker(Clauses):
 
     def conjoined(self, conditions: list[Restriction], many: bool) -> str:
         first, second = conditions[0], conditions[-1]
-        if (
-            isinstance(first, Related)
-            and isinstance(second, Related)
-            and first is not second
-            and first.role is second.role
-        ):
-            if second.group.named and first.role.frames and self.dice.chance(0.7):
+        if len(conditions) == 2 and isinstance(first, Related) and isinstance(second, Related):
+            frame = first.role is second.role and not first.negated and self.dice.maybe(first.role.frames)
+            if frame and self.dice.chance(0.7):
                 link = "{} but not {}" if second.negated else self.dice.pick(("both {} and {}", "{} and {}"))
                 objects = link.format(self.phrase(first.group), self.phrase(second.group))
-                return english.finite(
-                    f"{'!' * first.negated}{self.dice.pick(first.role.frames)} {objects}", many, self.dice
-                )
+                return english.finite(f"{frame} {objects}", many, self.dice)
         said = self.finite(first, many)
         for condition in conditions[1:]:
             link = (

@@ -55,7 +55,7 @@ def populate(domain: Domain, dice: Dice) -> Population:
 
 def unused_name(kind: Kind, taken: set[str], dice: Dice) -> str:
     for _ in range(8):
-        name = dice.fill(kind.names)
+        name = dice.fill(kind.names).strip()
         if name not in taken or not name:
             return name
     return f"{dice.say('coined')} {name}"

@@ -236,7 +236,7 @@ class Sampler:
         if value <= 10 and dice.chance(0.35):
             return _NUMBER_WORDS[int(value)]
         for size, word in ((10**9, " billion"), (10**6, " million"), (1000, dice.pick((" thousand", "k")))):
-            if value >= size and value * 10 % size == 0 and dice.chance(0.6 if size > 1000 else 0.08):
+            if size <= value < size * 1000 and value * 10 % size == 0 and dice.chance(0.6 if size > 1000 else 0.08):
                 return f"{(value / size).normalize():f}{word}"
         return f"{int(value):,}" if dice.chance(0.3) else str(int(value))
 

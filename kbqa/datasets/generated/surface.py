@@ -14,6 +14,7 @@ def typed(marked: str, dice: Dice) -> tuple[str, tuple[tuple[int, int], ...]]:
     if dice.chance(0.04):
         marked = dice.say("padded", q=marked.rstrip(".?"), end=marked[-1] if marked[-1] in ".?" else "?")
     marked = " ".join(marked.split()).replace(" ,", ",")
+    marked = re.sub(r"\ba other\b", "another", marked)
     marked = re.sub(r"\ba (?=['\"]?\[?(?:[aeioAEIO]|u[^nst]))", "an ", marked)
     if dice.chance(0.05):
         marked = _slip(marked, dice)
@@ -40,7 +41,7 @@ def _slip(marked: str, dice: Dice) -> str:
         return marked
     if word in _SLIPS:
         words[at] = _SLIPS[word]
-    elif re.fullmatch(r"[a-z]{5,}|\[[a-z]{8,}\]", word):
+    elif word != "between" and re.fullmatch(r"[a-z]{5,}|\[[a-z]{8,}\]", word):  # a range needs its "between"
         cut = dice.randint(2, len(word) - 3)
         words[at] = word[:cut] + word[cut + 1] + word[cut] + word[cut + 2 :]
     return " ".join(filter(None, words))

@@ -143,7 +143,7 @@ class TableQuestions(Questions):
             "ns": speaker.nominal(group, True),
             "counting": not measured,
             "quantity": True,
-            "fa": measured and f"{dice.say(function)} {speaker.noun(measured)}",
+            "fa": f"{dice.say(function)} {speaker.noun(measured)}" if measured else None,
             "verb": frame and english.finite(frame, True, dice),
             "high" if largest else "low": True,
             "everything": group.bare and not group.subclass and speaker.noun(group.kind),

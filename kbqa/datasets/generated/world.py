@@ -53,10 +53,18 @@ class World:
         )
         tabular = 1.5 if self.layout.style.dump else 0.75
         answerable = {
-            ask.fact: 18 / tabular, ask.chain: 20 / tabular, ask.filtered: 22, ask.superlative: 14, ask.commonest: 2 * tabular,
-            ask.aggregate: 7, ask.table: 9 * tabular, ask.grouped: 3 * tabular, ask.per_entity: 2 * tabular,
-            ask.yes_or_no: 1.8, ask.pair: 1.4,
-        }  # fmt: skip
+            ask.fact: 18 / tabular,
+            ask.chain: 20 / tabular,
+            ask.filtered: 22,
+            ask.superlative: 14,
+            ask.commonest: 2 * tabular,
+            ask.aggregate: 7,
+            ask.table: 9 * tabular,
+            ask.grouped: 3 * tabular,
+            ask.per_entity: 2 * tabular,
+            ask.yes_or_no: 1.8,
+            ask.pair: 1.4,
+        }
         unanswerable = Unanswerable(ask, overreach).forms()
         questions: list[GeneratedQuestion] = []
         while len(questions) < count:
