@@ -7,21 +7,7 @@ from typing import NamedTuple
 from kbqa.graph.schema import Relation, Schema, ValueKind
 from kbqa.graph.terms import Term
 from kbqa.graph.vocabulary import XSD
-from kbqa.programs.language import (
-    Both,
-    Either,
-    Ends,
-    Follow,
-    Hop,
-    Instances,
-    Measure,
-    Path,
-    Set,
-    Things,
-    Top,
-    Where,
-    Without,
-)
+from kbqa.programs import language as lang
 from kbqa.programs.stored_values import read_date, read_number
 
 STRING, BOOLEAN, INTEGER, DECIMAL, FLOAT, DOUBLE, YEAR = (
@@ -55,33 +41,33 @@ def relation_of(iri: str, schema: Schema) -> Relation | None:
     return None if index is None else schema.relations[index]
 
 
-def held_by(step: Set | Hop, schema: Schema) -> Holding:
+def held_by(step: lang.Set | lang.Hop, schema: Schema) -> Holding:
     """What a set holds, or what a hop leads to."""
     match step:
-        case Hop(iri, inverse):
+        case lang.Hop(iri, inverse):
             relation = None if inverse else relation_of(iri, schema)
             if relation is None:
                 return NODES
             family = filter(None, (relation_of(other, schema) for other in relation.subproperties))
             return Holding(relation.kind, frozenset(relation.datatypes).union(*(other.datatypes for other in family)))
-        case Things(terms):
+        case lang.Things(terms):
             return _merged([_held_by_term(term) for term in terms])
-        case Instances():
+        case lang.Instances():
             return NODES
-        case Ends(hop) | Follow(_, hop):
+        case lang.Ends(hop) | lang.Follow(_, hop):
             return held_by(hop, schema)
-        case Where(source) | Top(source) | Without(source) | Both(source):
+        case lang.Where(source) | lang.Top(source) | lang.Without(source) | lang.Both(source):
             return held_by(source, schema)
-        case Either(left, right):
+        case lang.Either(left, right):
             return _merged([held_by(left, schema), held_by(right, schema)])
 
 
-def at_end(source: Set, path: Path, schema: Schema) -> Holding:
+def at_end(source: lang.Set, path: lang.Path, schema: Schema) -> Holding:
     """What lies at the end of a path from the members of a set."""
-    return held_by(next((step for step in reversed(path) if isinstance(step, Hop)), source), schema)
+    return held_by(next((step for step in reversed(path) if isinstance(step, lang.Hop)), source), schema)
 
 
-def measured_by(source: Set, measure: Measure, schema: Schema) -> Holding:
+def measured_by(source: lang.Set, measure: lang.Measure, schema: Schema) -> Holding:
     if measure.function == "count":
         return COUNTS
     holding = at_end(source, measure.path, schema)

@@ -11,42 +11,10 @@ from typing import Any, TypeVar, get_args
 from kbqa.errors import ProgramError
 from kbqa.graph.schema import Schema
 from kbqa.graph.terms import Term
+from kbqa.programs import language as lang
 from kbqa.programs.algebra import ends_of
 from kbqa.programs.formatting import format_program
 from kbqa.programs.holdings import held_by
-from kbqa.programs.language import (
-    Aggregate,
-    AnyOf,
-    Both,
-    Compare,
-    Comparison,
-    Condition,
-    Difference,
-    Either,
-    Ends,
-    Exists,
-    Function,
-    Has,
-    Hop,
-    Instances,
-    Matches,
-    Measure,
-    Not,
-    Number,
-    Order,
-    Path,
-    Period,
-    Program,
-    Quantity,
-    Range,
-    Set,
-    Summary,
-    Table,
-    Things,
-    Top,
-    Where,
-    Without,
-)
 from kbqa.programs.naming import Names, class_names, relation_names
 from kbqa.programs.quantities import find_quantities
 from kbqa.programs.stored_values import period_of, read_date
@@ -57,8 +25,12 @@ __all__ = ["check_program", "format_program", "parse_program"]
 
 MAX_PROGRAM_CHARACTERS = 100_000
 
-_FUNCTIONS = get_args(Function)
-_SET_OPERATIONS: dict[str, Callable[[Set, Set], Set]] = {"and": Both, "or": Either, "without": Without}
+_FUNCTIONS = get_args(lang.Function)
+_SET_OPERATIONS: dict[str, Callable[[lang.Set, lang.Set], lang.Set]] = {
+    "and": lang.Both,
+    "or": lang.Either,
+    "without": lang.Without,
+}
 _SET_STEPS = ("follow", "where", *_SET_OPERATIONS, "largest", "smallest", *_FUNCTIONS, "summary", "table", "exists")
 _ORDERS = ("ascending", "descending")
 _MATCHES = ("contains", "starts", "ends", "equals")
@@ -67,7 +39,7 @@ Resolver = Callable[[str], Iterable[Term]]
 T = TypeVar("T")
 
 
-def parse_program(text: str, schema: Schema, resolve: Resolver | None = None) -> Program:
+def parse_program(text: str, schema: Schema, resolve: Resolver | None = None) -> lang.Program:
     """Reads a program; `check_program` then says whether it suits the graph.
 
     `resolve` gives the nodes that a quoted name stands for. Without it, a quoted name is a plain string.
@@ -106,7 +78,7 @@ class _Parser:
                 break
         return tuple(items)
 
-    def program(self) -> Program:
+    def program(self) -> lang.Program:
         with self.nested():
             program = self.start()
             while self.tokens.accept("."):
@@ -123,55 +95,61 @@ class _Parser:
             raise self.tokens.error(f"expected {what} here", token)
         return program
 
-    def set(self) -> Set:
-        return self.typed(Set, "a set of things")
+    def set(self) -> lang.Set:
+        return self.typed(lang.Set, "a set of things")
 
-    def aggregate(self) -> Aggregate:
-        return self.typed(Aggregate, "one value, such as a set's .count() or .maximum(relation),")
+    def aggregate(self) -> lang.Aggregate:
+        return self.typed(lang.Aggregate, "one value, such as a set's .count() or .maximum(relation),")
 
-    def start(self) -> Program:
+    def start(self) -> lang.Program:
         tokens = self.tokens
         if tokens.accept("("):
             return self.closed(self.program())
         if tokens.accept("{"):
-            return Things(tuple(term for terms in self.several(self.terms, "}") for term in terms))
+            return lang.Things(tuple(term for terms in self.several(self.terms, "}") for term in terms))
         match tokens.accept_call("all", "ends", "difference"):
             case "all":
-                return self.closed(Instances(self.name(class_names(self.schema), "a class")))
+                return self.closed(lang.Instances(self.name(class_names(self.schema), "a class")))
             case "ends":
-                return self.closed(Ends(self.hop()))
+                return self.closed(lang.Ends(self.hop()))
             case "difference":
-                return self.closed(Difference(self.closed(self.aggregate(), ","), self.aggregate()))
-        return Things(self.terms())
+                return self.closed(lang.Difference(self.closed(self.aggregate(), ","), self.aggregate()))
+        return lang.Things(self.terms())
 
-    def step(self, source: Program, step: str, token: Token) -> Program:
+    def step(self, source: lang.Program, step: str, token: Token) -> lang.Program:
         if step in _ORDERS:
-            if isinstance(source, Set):
-                source = Table(source, (Measure(),))
-            if not isinstance(source, Table) or source.order:
+            if isinstance(source, lang.Set):
+                source = lang.Table(source, (lang.Measure(),))
+            if not isinstance(source, lang.Table) or source.order:
                 raise self.tokens.error(f"the step .{step}() needs a set, or a table with no order yet", token)
-            return Table(source.source, source.columns, Order(self.closed(self.measure()), step == "descending"))
-        if not isinstance(source, Set):
+            return lang.Table(
+                source.source, source.columns, lang.Order(self.closed(self.measure()), step == "descending")
+            )
+        if not isinstance(source, lang.Set):
             raise self.tokens.error(f"the step .{step}() needs a set, but the step before it ends the program", token)
         match step:
             case "follow":
                 return ends_of(source, self.closed(self.path()))
             case "where":
                 options = self.closed(self.alternatives())
-                return reduce(Where, options[0], source) if len(options) == 1 else Where(source, _any_of(options))
+                return (
+                    reduce(lang.Where, options[0], source)
+                    if len(options) == 1
+                    else lang.Where(source, _any_of(options))
+                )
             case "largest" | "smallest":
                 measure = self.measure()
                 k = self.whole_number() if self.tokens.accept(",") else None
-                return self.closed(Top(source, measure, step == "largest", k))
+                return self.closed(lang.Top(source, measure, step == "largest", k))
             case "summary":
-                return Summary(source, self.several(self.measure))
+                return lang.Summary(source, self.several(self.measure))
             case "table":
-                return Table(source, self.several(self.measure))
+                return lang.Table(source, self.several(self.measure))
             case "exists":
-                return self.closed(Exists(source))
+                return self.closed(lang.Exists(source))
             case _ if step in _SET_OPERATIONS:
                 return _SET_OPERATIONS[step](source, self.closed(self.set()))
-        return Aggregate(source, self.function(step))
+        return lang.Aggregate(source, self.function(step))
 
     def whole_number(self) -> int:
         if not self.tokens.peek().text.isdecimal() or len(self.tokens.peek().text) > 9:
@@ -207,24 +185,24 @@ class _Parser:
         except ProgramError as error:
             raise self.tokens.error(str(error), token) from None
 
-    def hop(self) -> Hop:
+    def hop(self) -> lang.Hop:
         inverse = bool(self.tokens.accept("^"))
-        return Hop(self.name(relation_names(self.schema), "a relation"), inverse)
+        return lang.Hop(self.name(relation_names(self.schema), "a relation"), inverse)
 
-    def path(self) -> Path:
-        steps: list[Hop | Set] = [] if self.tokens.accept("it") else [self.hop()]
+    def path(self) -> lang.Path:
+        steps: list[lang.Hop | lang.Set] = [] if self.tokens.accept("it") else [self.hop()]
         while symbol := self.tokens.accept("/", "["):
             steps.append(self.hop() if symbol == "/" else self.closed(self.set(), "]"))
         return tuple(steps)
 
-    def measure(self) -> Measure:
+    def measure(self) -> lang.Measure:
         function = self.tokens.accept_call(*_FUNCTIONS)
-        return self.function(function) if function else Measure(self.path())
+        return self.function(function) if function else lang.Measure(self.path())
 
-    def function(self, name: Any) -> Measure:
-        return Measure(() if self.tokens.accept(")") else self.closed(self.path()), name)
+    def function(self, name: Any) -> lang.Measure:
+        return lang.Measure(() if self.tokens.accept(")") else self.closed(self.path()), name)
 
-    def alternatives(self) -> list[list[Condition]]:
+    def alternatives(self) -> list[list[lang.Condition]]:
         """Conditions joined by `and`, in groups joined by `or`."""
         options = [[self.condition()]]
         while joiner := self.tokens.accept("and", "or"):
@@ -233,54 +211,56 @@ class _Parser:
             options[-1].append(self.condition())
         return options
 
-    def condition(self) -> Condition:
+    def condition(self) -> lang.Condition:
         tokens = self.tokens
         with self.nested():
             if tokens.accept("not"):
-                return Not(self.condition())
+                return lang.Not(self.condition())
             if tokens.accept("("):
                 return _any_of(self.closed(self.alternatives()))
             if tokens.accept_call("any"):
-                return AnyOf(self.several(lambda: _any_of(self.alternatives())))
+                return lang.AnyOf(self.several(lambda: _any_of(self.alternatives())))
             if tokens.accept_call("has"):
-                return Has(self.closed(self.path()))
+                return lang.Has(self.closed(self.path()))
             measure = self.measure()
             how: Any = None if measure.function else tokens.accept(*_MATCHES)
             if how:
                 tokens.accept("with")
-                return Matches(measure.path, tokens.string(), how)
-            symbol = tokens.accept(*get_args(Comparison), "==", "!=")
+                return lang.Matches(measure.path, tokens.string(), how)
+            symbol = tokens.accept(*get_args(lang.Comparison), "==", "!=")
             if symbol is None:
                 raise tokens.expected(f"one of = != < <= > >= {' '.join(_MATCHES)}")
             condition = self.comparison(measure, "=" if symbol in ("==", "!=") else symbol)
-            return Not(condition) if symbol == "!=" else condition
+            return lang.Not(condition) if symbol == "!=" else condition
 
-    def comparison(self, measure: Measure, comparison: Any) -> Condition:
+    def comparison(self, measure: lang.Measure, comparison: Any) -> lang.Condition:
         token = self.tokens.peek()
         if token.kind in ("number", "date"):
-            return Compare(measure, comparison, self.quantity())
+            return lang.Compare(measure, comparison, self.quantity())
         may_be_a_set = comparison == "=" and not measure.function
-        hops = [step for step in measure.path if isinstance(step, Hop)]
+        hops = [step for step in measure.path if isinstance(step, lang.Hop)]
         by_value = not may_be_a_set or (hops and held_by(hops[-1], self.schema).kind in ("number", "date"))
         following = self.tokens.peek(1)
         if by_value and token.kind == "string" and following.text not in (".", "^^") and following.kind != "language":
-            return Compare(measure, comparison, self.quantity_in_words())
-        operand = self.typed(Set | Aggregate, "a set or one value") if may_be_a_set else self.aggregate()
+            return lang.Compare(measure, comparison, self.quantity_in_words())
+        operand = self.typed(lang.Set | lang.Aggregate, "a set or one value") if may_be_a_set else self.aggregate()
         return (
-            Compare(measure, comparison, operand) if isinstance(operand, Aggregate) else Has((*measure.path, operand))
+            lang.Compare(measure, comparison, operand)
+            if isinstance(operand, lang.Aggregate)
+            else lang.Has((*measure.path, operand))
         )
 
-    def quantity(self) -> Quantity:
+    def quantity(self) -> lang.Quantity:
         low = self.tokens.next()
         high = self.tokens.take(low.kind, f"the {low.kind} that ends the range") if self.tokens.accept("..") else low
         if low.kind == "number":
-            return Number(Decimal(low.text)) if high is low else Range(Decimal(low.text), Decimal(high.text))
+            return lang.Number(Decimal(low.text)) if high is low else lang.Range(Decimal(low.text), Decimal(high.text))
         first, last = (period_of(*map(int, token.text.split("-"))) for token in (low, high))
         if first is None or last is None:
             raise self.tokens.error("the calendar has no such date", high if first else low)
-        return Period(first.first, last.last)
+        return lang.Period(first.first, last.last)
 
-    def quantity_in_words(self) -> Quantity:
+    def quantity_in_words(self) -> lang.Quantity:
         token = self.tokens.peek()
         text = self.tokens.string().strip().removeprefix("the ")
         found = find_quantities(text)
@@ -290,6 +270,8 @@ class _Parser:
         return quantity
 
 
-def _any_of(options: list[list[Condition]]) -> Condition:
-    conditions = tuple(parts[0] if len(parts) == 1 else Not(AnyOf(tuple(map(Not, parts)))) for parts in options)
-    return conditions[0] if len(conditions) == 1 else AnyOf(conditions)
+def _any_of(options: list[list[lang.Condition]]) -> lang.Condition:
+    conditions = tuple(
+        parts[0] if len(parts) == 1 else lang.Not(lang.AnyOf(tuple(map(lang.Not, parts)))) for parts in options
+    )
+    return conditions[0] if len(conditions) == 1 else lang.AnyOf(conditions)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import typing
+from collections.abc import Callable
 from dataclasses import is_dataclass
 from functools import cache
 from types import UnionType
@@ -11,37 +12,10 @@ from typing import Any, Literal, get_args, get_origin
 from kbqa.errors import InputError, ProgramError
 from kbqa.graph.schema import Schema
 from kbqa.graph.writer import write_term
+from kbqa.programs import language as lang
 from kbqa.programs.algebra import ends_of
 from kbqa.programs.formatting import format_program
 from kbqa.programs.holdings import YEAR, Holding, at_end, held_by, measured_by, relation_of
-from kbqa.programs.language import (
-    Aggregate,
-    AnyOf,
-    Both,
-    Compare,
-    Condition,
-    Difference,
-    Ends,
-    Follow,
-    Has,
-    Hop,
-    Instances,
-    Matches,
-    Measure,
-    Not,
-    Number,
-    Path,
-    Period,
-    Program,
-    Quantity,
-    Set,
-    Summary,
-    Table,
-    Things,
-    Top,
-    Where,
-    Without,
-)
 from kbqa.programs.structure import parts_of, subprograms
 
 MAX_DEPTH = 64
@@ -52,9 +26,9 @@ _LONGEST_QUOTE = 200
 _KIND_WORDS = {"node": "things", "number": "numbers", "date": "dates", "text": "text", "boolean": "yes-or-no values"}
 
 
-def check_program(program: Program, schema: Schema) -> None:
+def check_program(program: lang.Program, schema: Schema) -> None:
     """Raises a ProgramError that names the first step at fault."""
-    if not isinstance(program, Program):
+    if not isinstance(program, lang.Program):
         raise ProgramError(f"a {type(program).__name__} is not a program")
     check_size(program)
     _check_shape(program)
@@ -67,7 +41,7 @@ def check_program(program: Program, schema: Schema) -> None:
             raise ProgramError(f"step {number}, {text}: {error}") from None
 
 
-def check_size(program: Program) -> None:
+def check_size(program: lang.Program) -> None:
     level: list[object] = [program]
     parts = 0
     for _ in range(MAX_DEPTH):
@@ -91,7 +65,7 @@ def _check_shape(node: object) -> None:
         _check_shape(part)
 
 
-_annotations = cache(typing.get_type_hints)
+_annotations: Callable[[type], dict[str, Any]] = cache(typing.get_type_hints)
 
 
 def _fits(value: object, annotation: Any) -> bool:
@@ -114,70 +88,70 @@ class _Checker:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
 
-    def step(self, step: Program) -> None:
+    def step(self, step: lang.Program) -> None:
         match step:
-            case Things(terms):
+            case lang.Things(terms):
                 _require(len(terms) <= MAX_TERMS, f"it lists more than {MAX_TERMS:,} things")
                 for term in terms:
                     write_term(term)
-            case Instances(cls):
+            case lang.Instances(cls):
                 _require(cls in self.schema.class_index, f"the graph has no class <{cls}>")
-            case Ends(hop):
-                self.path(Things(()), (hop,))
-            case Follow(source, hop):
+            case lang.Ends(hop):
+                self.path(lang.Things(()), (hop,))
+            case lang.Follow(source, hop):
                 self.path(source, (hop,))
-            case Both(left, right) | Without(left, right):
+            case lang.Both(left, right) | lang.Without(left, right):
                 self.path(left, (right,))
-            case Where(source, condition):
+            case lang.Where(source, condition):
                 self.condition(source, condition)
-            case Top(source, measure, _, k):
+            case lang.Top(source, measure, _, k):
                 _require(k is None or k > 0, "it must keep at least one member")
                 self.values(self.measure(source, measure), "rank by; use a relation that holds values, or count()")
-            case Aggregate(source, measure):
+            case lang.Aggregate(source, measure):
                 self.totals(source, (measure,))
-            case Summary(source, measures):
+            case lang.Summary(source, measures):
                 self.totals(source, measures)
-            case Table(source, columns, order):
+            case lang.Table(source, columns, order):
                 _require(columns, "a table needs a column")
                 for measure in (*columns, *([order.measure] if order else [])):
                     self.measure(source, measure)
-            case Difference(left, right):
+            case lang.Difference(left, right):
                 for side in (left, right):
                     kind, datatypes = measured_by(side.source, side.measure, self.schema)
                     is_number = kind == "number" or datatypes == {YEAR}
                     _require(is_number, f"a difference needs numbers, not {_KIND_WORDS[kind]}")
 
-    def path(self, source: Set, path: Path) -> None:
+    def path(self, source: lang.Set, path: lang.Path) -> None:
         for index, step in enumerate(path):
             here = ends_of(source, path[:index])
             held = held_by(here, self.schema)
-            if not isinstance(step, Hop):
+            if not isinstance(step, lang.Hop):
                 self.comparable(here, step)
                 continue
             relation = relation_of(step.relation, self.schema)
             if relation is None:
                 raise ProgramError(f"the graph has no relation <{step.relation}>")
             if step.inverse:
-                self.comparable(here, Ends(Hop(step.relation)))
+                self.comparable(here, lang.Ends(lang.Hop(step.relation)))
             else:
                 _require(not self.only_values(here), f"{_KIND_WORDS[held.kind]} cannot have a {relation.label!r}")
 
-    def only_values(self, members: Set) -> bool:
+    def only_values(self, members: lang.Set) -> bool:
         """Relations that mostly hold text often hold nodes too, so only numbers, dates and given values are sure."""
-        if isinstance(members, Things):
+        if isinstance(members, lang.Things):
             return bool(members.terms) and all(term.type == "literal" for term in members.terms)
         return held_by(members, self.schema).kind in ("number", "date", "boolean")
 
-    def comparable(self, left: Set, right: Set) -> None:
+    def comparable(self, left: lang.Set, right: lang.Set) -> None:
         for values, nodes in ((left, right), (right, left)):
-            if self.only_values(values) and held_by(nodes, self.schema).only_nodes and nodes != Things(()):
+            if self.only_values(values) and held_by(nodes, self.schema).only_nodes and nodes != lang.Things(()):
                 kind = held_by(values, self.schema).kind
                 raise ProgramError(f"one side holds {_KIND_WORDS[kind]} and the other things, so they never meet")
 
     def values(self, holding: Holding, purpose: str) -> None:
         _require(not holding.only_nodes, f"it leads to things, which have no value to {purpose}")
 
-    def measure(self, source: Set, measure: Measure) -> Holding:
+    def measure(self, source: lang.Set, measure: lang.Measure) -> Holding:
         self.path(source, measure.path)
         end = at_end(source, measure.path, self.schema)
         if measure.function in ("sum", "average"):
@@ -186,28 +160,28 @@ class _Checker:
             self.values(end, f"take the {measure.function} of")
         return measured_by(source, measure, self.schema)
 
-    def totals(self, source: Set, measures: tuple[Measure, ...]) -> None:
+    def totals(self, source: lang.Set, measures: tuple[lang.Measure, ...]) -> None:
         _require(measures, "a summary needs a measure")
         for measure in measures:
             _require(measure.function, "one value for a set needs count, sum, average, minimum or maximum")
             self.measure(source, measure)
 
-    def condition(self, source: Set, condition: Condition) -> None:
+    def condition(self, source: lang.Set, condition: lang.Condition) -> None:
         match condition:
-            case Has(path):
+            case lang.Has(path):
                 self.path(source, path)
-            case Matches(path):
-                self.values(self.measure(source, Measure(path)), "match; go on to a relation that holds text")
-            case Not(inner):
+            case lang.Matches(path):
+                self.values(self.measure(source, lang.Measure(path)), "match; go on to a relation that holds text")
+            case lang.Not(inner):
                 self.condition(source, inner)
-            case AnyOf(options):
+            case lang.AnyOf(options):
                 for option in options:
                     self.condition(source, option)
-            case Compare(measure, _, operand):
+            case lang.Compare(measure, _, operand):
                 holding = self.measure(source, measure)
                 self.values(holding, "compare")
                 other = "number"
-                if isinstance(operand, Aggregate):
+                if isinstance(operand, lang.Aggregate):
                     other = measured_by(operand.source, operand.measure, self.schema).kind
                 else:
                     self.quantity(operand)
@@ -217,11 +191,11 @@ class _Checker:
                     f"it compares {_KIND_WORDS[holding.kind]} with {_KIND_WORDS[other]}",
                 )
 
-    def quantity(self, quantity: Quantity) -> None:
-        if isinstance(quantity, Period):
+    def quantity(self, quantity: lang.Quantity) -> None:
+        if isinstance(quantity, lang.Period):
             _require(quantity.first <= quantity.last, "the period ends before it starts")
             return
-        bounds = (quantity.value,) if isinstance(quantity, Number) else (quantity.low, quantity.high)
+        bounds = (quantity.value,) if isinstance(quantity, lang.Number) else (quantity.low, quantity.high)
         for bound in bounds:
             is_short = bound.is_finite() and max(abs(bound.adjusted()), len(bound.as_tuple().digits)) <= MAX_DIGITS
             _require(is_short, f"a number must be finite, with at most {MAX_DIGITS} digits")

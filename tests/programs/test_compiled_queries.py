@@ -120,7 +120,12 @@ def test_virtuoso_agrees_with_the_naive_evaluator(virtuoso, text):
     graph, worlds = virtuoso
     for world in worlds:
         written = text.format(n0=f"<{world.base}n0>", n2=f"<{world.base}n2>")
-        assert_agrees(graph, world, parse_program(written, world.schema))
+        program = parse_program(written, world.schema)
+        assert_agrees(graph, world, program)
+        answer = executor(graph, world).answer(Question(""), program)
+        assert answer.to_json()["steps"][-1]["sparql"] == answer.sparql
+        links = {tuple(value.term for value in fact) for fact in answer.evidence if fact.object.term.type == "uri"}
+        assert links <= world.facts
 
 
 def test_a_huge_answer_is_cut_but_its_count_is_not():

@@ -11,27 +11,7 @@ from kbqa.graph.schema import Schema
 from kbqa.graph.terms import Term
 from kbqa.graph.vocabulary import TYPE
 from kbqa.graph.writer import write_iri, write_term
-from kbqa.programs.language import (
-    Aggregate,
-    AnyOf,
-    Compare,
-    Condition,
-    Difference,
-    Exists,
-    Follow,
-    Hop,
-    Instances,
-    Measure,
-    Not,
-    Path,
-    Program,
-    Set,
-    Summary,
-    Table,
-    Things,
-    Top,
-    Where,
-)
+from kbqa.programs import language as lang
 from kbqa.programs.sparql.conditions import Conditions
 from kbqa.programs.sparql.patterns import Group, Variables, write_query
 from kbqa.programs.sparql.planning import any_of
@@ -51,7 +31,7 @@ class _Pattern(NamedTuple):
 
 
 class Trace:
-    def __init__(self, program: Program, schema: Schema, limit: int) -> None:
+    def __init__(self, program: lang.Program, schema: Schema, limit: int) -> None:
         tracer = _Tracer(schema)
         group = tracer.program(program)
         self._patterns = tracer.vocabulary.patterns
@@ -86,7 +66,7 @@ class _Recorder(Vocabulary):
         group.bind("1", flag := self.fresh("taken"))
         self.patterns[first:] = [pattern._replace(flag=pattern.flag or flag) for pattern in self.patterns[first:]]
 
-    def edge(self, group: Group, start: str, hop: Hop, end: str) -> None:
+    def edge(self, group: Group, start: str, hop: lang.Hop, end: str) -> None:
         near, far = start, end
         if self.schema.has_same_as:
             self.twins(group, start, near := self.fresh("twin"))
@@ -134,48 +114,48 @@ class _Tracer(Sets):
         self.vocabulary = _Recorder(schema, self.fresh)
         self.conditions = _TracedConditions(self)
 
-    def program(self, program: Program) -> Group:
+    def program(self, program: lang.Program) -> Group:
         match program:
-            case Difference(left, right):
+            case lang.Difference(left, right):
                 group = Group()
                 for keyword, side in (("", left), ("UNION", right)):
                     with self.vocabulary.branch() as option:
                         option.lines = self.program(side).lines
                     group.nest(option.lines, keyword)
                 return group
-            case Aggregate(source, Measure(path, "minimum" | "maximum" as function)):
-                return self.program(Top(source, Measure(path), function == "maximum"))
-            case Aggregate(source, Measure(path)):
+            case lang.Aggregate(source, lang.Measure(path, "minimum" | "maximum" as function)):
+                return self.program(lang.Top(source, lang.Measure(path), function == "maximum"))
+            case lang.Aggregate(source, lang.Measure(path)):
                 group = self.listed(source, member := self.fresh("member"))
                 self.walk(group, member, path)
                 return group
-            case Summary(source, measures):
-                return self.program(Table(source, measures))
-            case Table(source, columns, order):
+            case lang.Summary(source, measures):
+                return self.program(lang.Table(source, measures))
+            case lang.Table(source, columns, order):
                 group = self.listed(source, member := self.fresh("member"))
                 for path in dict.fromkeys(measure.path for measure in (*columns, *([order.measure] if order else []))):
                     self.note_path(group, member, path)
                 return group
-            case Exists(source):
+            case lang.Exists(source):
                 return self.program(source)
         return self.listed(program, self.fresh("member"))
 
-    def note_path(self, group: Group, member: str, path: Path) -> None:
-        if any(isinstance(step, Hop) for step in path):
+    def note_path(self, group: Group, member: str, path: lang.Path) -> None:
+        if any(isinstance(step, lang.Hop) for step in path):
             with self.vocabulary.branch() as probe:
                 probe.flat = False
                 self.walk(probe, member, path)
             group.nest(probe.lines, "OPTIONAL")
 
-    def listed(self, members: Set, variable: str) -> Group:
-        if not isinstance(members, Top):
+    def listed(self, members: lang.Set, variable: str) -> Group:
+        if not isinstance(members, lang.Top):
             return super().listed(members, variable)
         group = self.plain.listed(members, variable)
         self.keep(group, members.source, variable)
         self.note_path(group, variable, members.measure.path)
         return group
 
-    def branch(self, members: Set, variable: str) -> Group:
+    def branch(self, members: lang.Set, variable: str) -> Group:
         with self.vocabulary.branch() as option:
             option.lines = self.listed(members, variable).lines
         return option
@@ -183,43 +163,43 @@ class _Tracer(Sets):
     def without_repeats(self, group: Group, variable: str) -> Group:
         return group
 
-    def keep(self, group: Group, members: Set, variable: str, candidates: float = 0) -> None:
+    def keep(self, group: Group, members: lang.Set, variable: str, candidates: float = 0) -> None:
         match members:
-            case Things() | Instances():
+            case lang.Things() | lang.Instances():
                 self.plain.keep(group, members, variable)
-                if isinstance(members, Instances):
+                if isinstance(members, lang.Instances):
                     self.vocabulary.note_class(group, variable, members.cls)
-            case Follow(Things((_,))):
+            case lang.Follow(lang.Things((_,))):
                 group.lines += self.listed(members, variable).lines
             case _:
                 super().keep(group, members, variable, candidates)
 
-    def test(self, members: Set, variable: str) -> None:
+    def test(self, members: lang.Set, variable: str) -> None:
         return None
 
-    def join(self, group: Group, members: Set, variable: str) -> None:
+    def join(self, group: Group, members: lang.Set, variable: str) -> None:
         group.nest(self.listed(members, variable).lines)
 
-    def drop(self, group: Group, members: Set, variable: str, candidates: float) -> None:
+    def drop(self, group: Group, members: lang.Set, variable: str, candidates: float) -> None:
         self.plain.drop(group, members, variable, candidates)
 
 
 class _TracedConditions(Conditions):
     sets: _Tracer
 
-    def having(self, members: Group, source: Set, condition: Condition, variable: str) -> Group:
-        assert isinstance(condition, Compare)
-        self.sets.plain.join(members, Where(source, condition), variable)
+    def having(self, members: Group, source: lang.Set, condition: lang.Condition, variable: str) -> Group:
+        assert isinstance(condition, lang.Compare)
+        self.sets.plain.join(members, lang.Where(source, condition), variable)
         self.sets.note_path(members, variable, condition.measure.path)
         return members
 
-    def keep(self, group: Group, source: Set, condition: Condition, variable: str) -> None:
-        if isinstance(condition, Not):
+    def keep(self, group: Group, source: lang.Set, condition: lang.Condition, variable: str) -> None:
+        if isinstance(condition, lang.Not):
             self.sets.plain.conditions.keep(group, source, condition, variable)
-        elif isinstance(condition, AnyOf):
-            self.sets.join(group, any_of([Where(source, option) for option in condition.conditions]), variable)
+        elif isinstance(condition, lang.AnyOf):
+            self.sets.join(group, any_of([lang.Where(source, option) for option in condition.conditions]), variable)
         else:
             super().keep(group, source, condition, variable)
 
-    def total(self, group: Group, operand: Aggregate, scale: Scale) -> str:
+    def total(self, group: Group, operand: lang.Aggregate, scale: Scale) -> str:
         return self.sets.plain.measures.join_total(group, operand, scale)

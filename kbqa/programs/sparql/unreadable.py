@@ -5,22 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from kbqa.graph.schema import Schema
+from kbqa.programs import language as lang
 from kbqa.programs.holdings import at_end, measured_by
-from kbqa.programs.language import (
-    Aggregate,
-    AnyOf,
-    Compare,
-    Condition,
-    Measure,
-    Not,
-    Path,
-    Program,
-    Set,
-    Summary,
-    Table,
-    Top,
-    Where,
-)
 from kbqa.programs.sparql import values
 from kbqa.programs.sparql.conditions import scale_compared
 from kbqa.programs.sparql.patterns import write_query
@@ -28,10 +14,10 @@ from kbqa.programs.sparql.sets import Sets
 from kbqa.programs.sparql.values import Scale
 from kbqa.programs.structure import subprograms
 
-_Reading = tuple[Set, Path, Scale]
+_Reading = tuple[lang.Set, lang.Path, Scale]
 
 
-def unreadable_queries(program: Program, schema: Schema) -> list[str]:
+def unreadable_queries(program: lang.Program, schema: Schema) -> list[str]:
     """One count for each place where the program reads values that may be ill-formed."""
     readings = dict.fromkeys(reading for step in subprograms(program) for reading in _readings(step, schema))
     return [
@@ -41,10 +27,10 @@ def unreadable_queries(program: Program, schema: Schema) -> list[str]:
     ]
 
 
-def _readings(step: Program, schema: Schema) -> Iterator[_Reading]:
-    measures: list[Measure] = []
+def _readings(step: lang.Program, schema: Schema) -> Iterator[_Reading]:
+    measures: list[lang.Measure] = []
     match step:
-        case Where(source, condition):
+        case lang.Where(source, condition):
             for compare in _comparisons(condition):
                 if compare.measure.function != "count":
                     yield (
@@ -52,37 +38,37 @@ def _readings(step: Program, schema: Schema) -> Iterator[_Reading]:
                         compare.measure.path,
                         scale_compared(source, compare, schema),
                     )
-        case Top(source, measure) | Aggregate(source, measure):
+        case lang.Top(source, measure) | lang.Aggregate(source, measure):
             measures = [measure]
-        case Summary(source, wanted):
+        case lang.Summary(source, wanted):
             measures = list(wanted)
-        case Table(source, columns, order):
+        case lang.Table(source, columns, order):
             measures = [*(column for column in columns if column.function), *([order.measure] if order else [])]
     for measure in measures:
         if measure.function != "count":
             yield _unfiltered(source, measure.path), measure.path, values.scale_of(measured_by(source, measure, schema))
 
 
-def _unfiltered(source: Set, path: Path) -> Set:
+def _unfiltered(source: lang.Set, path: lang.Path) -> lang.Set:
     """A value is counted once, although "over 5 and under 10" reads it twice."""
     match source:
-        case Where(inner, Compare(measure)) if measure == Measure(path):
+        case lang.Where(inner, lang.Compare(measure)) if measure == lang.Measure(path):
             return _unfiltered(inner, path)
     return source
 
 
-def _comparisons(condition: Condition) -> Iterator[Compare]:
+def _comparisons(condition: lang.Condition) -> Iterator[lang.Compare]:
     match condition:
-        case Compare():
+        case lang.Compare():
             yield condition
-        case Not(inner):
+        case lang.Not(inner):
             yield from _comparisons(inner)
-        case AnyOf(options):
+        case lang.AnyOf(options):
             for option in options:
                 yield from _comparisons(option)
 
 
-def _count(source: Set, path: Path, scale: Scale, schema: Schema) -> str:
+def _count(source: lang.Set, path: lang.Path, scale: Scale, schema: Schema) -> str:
     sets = Sets(schema)
     group = sets.without_repeats(sets.counted(source, member := sets.fresh("member")), member)
     value = sets.walk(group, member, path)[-1:]

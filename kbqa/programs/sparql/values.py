@@ -29,7 +29,7 @@ class Reader(NamedTuple):
 
 
 def scale_of(holding: Holding, otherwise: Scale = "text") -> Scale:
-    return holding.kind if holding.kind in ("number", "date") else otherwise  # type: ignore[return-value]
+    return holding.kind if holding.kind in ("number", "date") else otherwise
 
 
 def always_readable(holding: Holding, scale: Scale) -> bool:
