@@ -25,6 +25,7 @@ PAIRS_PER_PATTERN = 10
 
 _SLOTS = {"_PLACEHOLDER_SUB_": HEAD, "_PLACEHOLDER_OBJ_": TAIL, HEAD: HEAD, TAIL: TAIL}
 _SLOT = re.compile(f"({'|'.join(_SLOTS)})")
+_RELATION_HEADINGS = ("relation", "predicate", "pred")
 _SENTENCE_END = re.compile(r"(?<=\w\w[.!?])\s+|(?<=[。！？])|\n\s*\n")
 
 
@@ -39,7 +40,7 @@ def read_aligned(path: FilePath, triples: TriplesFactory) -> list[Sentence]:
     """Rows of `COLUMNS`, or a table of patterns, each of which is filled with some of its relation's pairs."""
     rows = read_rows(path)
     entities, relations = (_Names(names) for names in (triples.entity_to_id, triples.relation_to_id))
-    if any(_is_pattern(cell) for row in rows[:2] for cell in row.cells):
+    if any(_is_pattern(cell) for row in rows[:5] for cell in row.cells):
         sentences = list(_filled(_patterns(rows, path), relations, triples))
     else:
         sentences = list(_sentences(rows, path, entities, relations))
@@ -95,13 +96,16 @@ def _is_pattern(cell: str) -> bool:
 
 
 def _patterns(rows: list[Row], path: FilePath) -> Iterator[tuple[tuple[str, ...], str]]:
-    """The last two columns are a pattern and its relation, in either order."""
-    for line, cells in rows[not any(map(_SLOT.search, rows[0].cells)) :]:
-        relation, pattern = sorted(["", *cells][-2:], key=_is_pattern)
-        if not relation or not _is_pattern(pattern):
+    """Two columns in either order, or any number under a header that names the relation's."""
+    has_header = not any(map(_SLOT.search, rows[0].cells))
+    named = [at for at, cell in enumerate(rows[0].cells) if has_header and cell.lower() in _RELATION_HEADINGS]
+    for line, cells in rows[has_header:]:
+        pattern = next(filter(_is_pattern, reversed(cells)), None)
+        others = cells[named[0] :][:1] if named else [cell for cell in cells if cell != pattern]
+        if pattern is None or len(others) != 1 or not others[0]:
             raise InputError(f"needs a relation, and a pattern that has {HEAD} and {TAIL} once each", path, line)
         parts = ([_SLOTS[part]] if part in _SLOTS else split_words(part) for part in _SLOT.split(pattern))
-        yield _shortened([word for part in parts for word in part]), relation
+        yield _shortened([word for part in parts for word in part]), others[0]
 
 
 def _filled(

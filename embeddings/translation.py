@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from pykeen.evaluation import RankBasedEvaluator
@@ -64,7 +65,7 @@ def build_model(name: str, triples: TriplesFactory, settings: EmbeddingSettings)
     except KeyError as error:
         choices = ", ".join(sorted(model_resolver.lookup_dict))
         raise InputError(f"There is no model called '{name}'. Choose jointnre, jointnre-star, {choices}.") from error
-    options = {"scoring_fct_norm": 2} if kind is TransE else {}
+    options: dict[str, Any] = {"scoring_fct_norm": 2} if kind is TransE else {}
     if "embedding_dim" in inspect.signature(kind).parameters:
         options["embedding_dim"] = settings.dimension
     try:

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +21,8 @@ MAX_WORDS = 400_000  # read from a file of word vectors, which lists the commone
 MAX_LINE_CHARACTERS = 1 << 20
 
 _TABLES = ("relations", "entities", "words")
-_COUNTS = re.compile(r"\d+\s+\d+")  # word2vec's first line
-_SEPARATORS = (None, ";", ",", "|")
-_DECIMAL_COMMA = re.compile(r"\d,\d")
+_SEPARATORS = "\t;|,"  # or else white space
+_NUMBER = re.compile(r"[-+]?\.?\d[\d.]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +73,16 @@ def _is_safetensors(path: FilePath) -> bool:
 
 def _read_vectors(path: FilePath) -> Iterator[tuple[int, str, np.ndarray]]:
     size = 0
-    for line, text in _lines(path):
+    for line, text in dropwhile(lambda numbered: _is_heading(numbered[1]), _lines(path)):
         if not size:
-            separator = _separator(text)
-            size = 0 if _COUNTS.fullmatch(text) else _first_size(text.split(separator), path, line)
-            if not size:
-                continue
-        # From the right, because a name may hold the separator.
-        name, *cells = text.rsplit(separator, size)
-        found = len(cells) + _count_numbers(name.split(separator)[1:])
+            separator = next((mark for mark in _SEPARATORS if text.count(mark) > 1), None)
+            first, *others = text.lstrip(separator).split(separator)
+            size = len(others)
+            if size < 2 or ("." in first and _NUMBER.fullmatch(first)):
+                raise InputError("this line has no name, or its numbers are not parted by spaces or tabs", path, line)
+        # From the right, because GloVe has words with spaces in them.
+        name, *cells = text.lstrip(separator).rsplit(separator, size)
+        found = len(cells) + sum(bool(separator or _NUMBER.fullmatch(cell)) for cell in name.split(separator)[1:])
         if found != size:
             raise InputError(f"this vector has {found} numbers, where the first has {size}", path, line)
         try:
@@ -91,36 +91,16 @@ def _read_vectors(path: FilePath) -> Iterator[tuple[int, str, np.ndarray]]:
             raise InputError(f"expected a name and {size} numbers with decimal points ({error})", path, line) from None
         if not np.isfinite(vector).all():
             raise InputError("this vector holds a value that is not a finite number", path, line)
-        yield line, name.lstrip(separator).strip(' "').removeprefix("<").removesuffix(">"), vector
+        yield line, name.strip(' "').removeprefix("<").removesuffix(">"), vector
     if not size:
-        raise InputError("holds no vectors; write a name and its numbers, with decimal points, on each line", path)
+        raise InputError("holds no vectors; write a name and its numbers on each line", path)
 
 
-def _separator(text: str) -> str | None:
-    """The one that parts most numbers. None is any white space."""
-    return max(_SEPARATORS, key=lambda separator: _count_numbers(text.split(separator)[1:]))
-
-
-def _first_size(cells: list[str], path: FilePath, line: int) -> int:
-    """The size of the first vector, or 0 for a title or a header, whose columns may be numbered."""
-    size = _count_numbers(cells[1:])
-    if size < 2 or cells[-size:] == [str(column) for column in range(size)]:
-        if any(_DECIMAL_COMMA.search(cell) for cell in cells):
-            raise InputError("write numbers with decimal points", path, line)
-        return 0
-    if "." in cells[0] and _count_numbers(cells) == len(cells):
-        raise InputError("this vector has no name; start each line with one", path, line)
-    return size
-
-
-def _count_numbers(cells: list[str]) -> int:
-    """How many of the last cells are numbers."""
-    for count, cell in enumerate(reversed(cells)):
-        try:
-            float(cell.strip(' "'))
-        except ValueError:
-            return count
-    return len(cells)
+def _is_heading(text: str) -> bool:
+    """A title, word2vec's two counts, or the names of columns, which may be their numbers."""
+    cells = re.split(r'[\s;|,"]+', text.rstrip('"'))[1:]
+    numbers = sum(bool(_NUMBER.match(cell.lstrip("(−"))) for cell in cells)
+    return len(cells) < 2 or 2 * numbers < len(cells) or cells == [str(column) for column in range(len(cells))]
 
 
 def _lines(path: FilePath) -> Iterator[tuple[int, str]]:

@@ -65,7 +65,8 @@ class RecurrentDetector:
         if not examples:
             raise ModelError("There are no examples to train on.")
         given_words = options.word_vectors()
-        has_vector, graph = [], None
+        has_vector: list[bool] = []
+        graph = None
         if self.variant.vectors != "none":
             has_vector, graph = self._graph_vectors(options.relation_vectors())
         dimension = len(next(iter(given_words.values()), range(DIMENSION))) if graph is None else graph.shape[1]

@@ -18,6 +18,7 @@ def written(tmp_path, content):
         'name,x,y\n"a","1","2.5"\n,,\nb/c,-3,0.4,\n',
         ",0,1\na, 1, 2.5\nb/c, -3, 0.4\n",
         "a;1;2.5\nb/c;-3;0.4\na;1;2.5",
+        '"a"\t"1"\t"2.5"\n"b/c"\t"-3"\t"0.4"',
         "a\t1 2.5\nb/c\t-3 0.4",
     ],
 )
@@ -37,6 +38,8 @@ def test_vectors_made_elsewhere_are_read_and_saved(content, tmp_path):
         ("a 1 2\na 1 3\n", "line 2: a already has another vector"),
         ("a;1,5;2,5\nb;1,5;2\n", "decimal points"),
         ("1.5 2.5 3\n0.5 1.5 3\n", "no name"),
+        ("a\t−1\t2\nb\t1\t2\n", "line 1: expected a name and 2 numbers"),
+        ("a,,1,2\nb,3,1,2\n", "line 1: expected a name and 3 numbers"),
         ("", "holds no vectors"),
     ],
 )
