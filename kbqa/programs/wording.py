@@ -57,7 +57,8 @@ class Wording:
                 return f"How many {self._among(source)} are there"
             case lang.Exists(source):
                 return f"Are there any {self._among(source)}"
-        return f"What {'is' if isinstance(program, lang.Aggregate | lang.Difference) else 'are'} {self._spelt_out(program)}"
+        verb = "is" if isinstance(program, lang.Aggregate | lang.Difference) else "are"
+        return f"What {verb} {self._spelt_out(program)}"
 
     def name(self, program: lang.Program) -> str:
         return f"#{self.numbers[program]}" if program in self.numbers else self._spelt_out(program)
