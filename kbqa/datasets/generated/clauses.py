@@ -35,7 +35,7 @@ class Clauses(ABC):
         self.layout, self.dice = layout, dice
         # People who know a database's columns use their names.
         self.named_by_head: list[Tally] = []  # "which director has the most films" needs no verb
-        self.literalness = 0.6 if layout.style.dump else 0.4
+        self.literalness = 0.6 if layout.style.dump else 0.4 if layout.style.classes else 0.3
 
     @abstractmethod
     def phrase(self, group: Group, determiner: str | None = None) -> str: ...
@@ -90,6 +90,12 @@ class Clauses(ABC):
         if condition.negated and isinstance(condition, Related) and condition.group.bare and self.dice.chance(0.4):
             return self.dice.say("has_none", **self.related_slots(condition))
         rule, slots = self.rule_and_slots(condition)
+        if condition.negated and isinstance(condition, Related) and condition.group.conditions:
+            inner = condition.group
+            if not inner.ranking and not condition.role.single and self.dice.chance(0.7):
+                none = self.dice.chance(0.4)
+                slots["x"] = lambda: self.phrase(inner, "no" if none else "any")
+                return "!" * (not none) + self.dice.say("is_related", **slots)
         return "!" * condition.negated + self.dice.say(f"is_{rule}", **slots)
 
     def finite(self, condition: Restriction, many: bool) -> str:
@@ -204,6 +210,8 @@ class Clauses(ABC):
     def amount_slots(self, comparison: Comparison, amount: Amount, unit: str = "") -> dict[str, Slot]:
         rule = "between" if amount.upper_text else _COMPARISON_RULES[comparison]
         n, m = f"[{amount.text}]", f"[{amount.upper_text}]"
+        if amount.alternative:
+            rule, n = "either", f"{n} or [{amount.alternative.text}]"
         day = isinstance(amount.quantity, Period) and amount.quantity.first == amount.quantity.last
         return {
             "n": n + unit,
@@ -212,7 +220,7 @@ class Clauses(ABC):
             "time": lambda: self.dice.say(
                 f"time_{rule}", n=n, m=m, on="on" if day else "in", year=amount.text.isdigit()
             ),
-            rule: True,
+            "equal" if amount.alternative else rule: True,
         }
 
     def compared_slots(self, attribute: Attribute, comparison: Comparison, amount: Amount) -> dict[str, Slot]:
@@ -220,6 +228,7 @@ class Clauses(ABC):
         unit = f" [{dice.pick(attribute.units)}]" if attribute.units and dice.chance(0.5) else ""
         slots = self.attribute_slots(attribute, comparison != "<") | self.amount_slots(comparison, amount, unit)
         slots["strict"], slots["unit"] = comparison in ("<", ">"), bool(unit)
+        slots["stage"] = "level" in attribute.flags
         if template := dice.maybe([frame for frame in attribute.frames if "#" in frame]):
             bare = self.amount_slots(comparison, amount)
             slots["whole"] = lambda: template.replace("#", dice.say("just_amount", **bare))

@@ -10,10 +10,12 @@ from kbqa.datasets.generated.population import Entity
 from kbqa.programs.language import Comparison, Function, Quantity
 
 
-class Amount(NamedTuple):
+@dataclass(frozen=True)
+class Amount:
     quantity: Quantity
     text: str
     upper_text: str = ""  # the other end of a range
+    alternative: Amount | None = None  # "9 or 10"
 
 
 @dataclass(eq=False)

@@ -11,7 +11,8 @@
 
 Flags of a kind: person, place, titled. A kind with no pattern has no names.
 Options of an attribute: `verb` (predicates; # stands for the amount, ^ for the past), `adj high / low`, `unit`, `ask`
-(whole questions about @), and the flags size (what "biggest" means), adjective and noun (how values can be used).
+(whole questions about @), and the flags size (what "biggest" means), level (one is "in grade 9"), and adjective and
+noun (how values can be used).
 Options of a link: `verb` and `prep` from the owner, `back`, `backprep` and `as` (nouns) from the other end, `ask`,
 `peer` and `peers` (verbs and nouns for owners that share a target) with their `back` forms, and the flags mutual and
 within.
@@ -26,7 +27,7 @@ from kbqa.datasets.generated import english
 from kbqa.datasets.generated.grammar import data_lines
 
 _KIND_OPTIONS = {"person", "place", "titled"}
-_ATTRIBUTE_OPTIONS = {"verb", "adj", "unit", "ask", "size", "adjective", "noun"}
+_ATTRIBUTE_OPTIONS = {"verb", "adj", "unit", "ask", "size", "level", "adjective", "noun"}
 _LINK_OPTIONS = {"verb", "prep", "back", "backprep", "as", "ask", "backask", "mutual", "within"} | {
     side + key for side in ("", "back") for key in ("peer", "peers")
 }
@@ -52,6 +53,13 @@ class Attribute(Worded):
     @property
     def ordered(self) -> bool:
         return self.type in ("number", "count", "date")
+
+    @property
+    def discrete(self) -> bool:
+        """Whether things often have the very same number."""
+        if self.type == "date":
+            return any("year" in label for label in self.labels)
+        return self.ordered and "." not in self.source and int(self.source.partition("-")[2]) <= 25
 
 
 @dataclass(eq=False)

@@ -152,11 +152,13 @@ class Speaker(Clauses):
         elif isinstance(condition, Related) and len(condition.group.named) == 1:
             if self.implicit(condition.role) and condition.role.single and dice.chance(0.1):
                 return f"[{condition.group.named[0].name}]"
-        elif isinstance(condition, Compared) and condition.comparison == "=" and dice.chance(0.15):
+        elif isinstance(condition, Compared) and condition.comparison == "=" and dice.chance(0.25):
             amount, attribute = condition.operand, condition.attribute
-            if isinstance(amount, Amount) and amount.text.isdigit() and not amount.upper_text:
+            if isinstance(amount, Amount) and amount.text.isdigit() and not (amount.upper_text or amount.alternative):
+                if "level" in attribute.flags:
+                    return f"{self.noun(attribute)} [{amount.text}]"
                 if attribute.type == "count":
-                    return f"[{amount.text}] [{attribute.nouns[0].removesuffix('s')}]"
+                    return f"[{amount.text}]{dice.pick('  -')}[{attribute.nouns[0].removesuffix('s')}]"
                 if attribute.type == "date" and attribute.labels[0].startswith(("release", "model", "publication")):
                     return f"[{amount.text}]" if attribute in self.layout.paths else None
         return None
@@ -189,8 +191,8 @@ class Speaker(Clauses):
     def conjoined(self, conditions: list[Restriction], many: bool) -> str:
         first, second = conditions[0], conditions[-1]
         if len(conditions) == 2 and isinstance(first, Related) and isinstance(second, Related):
-            frame = first.role is second.role and not first.negated and self.dice.maybe(first.role.frames)
-            if frame and self.dice.chance(0.7):
+            frame = self.dice.maybe(first.role.frames)
+            if frame and first.role is second.role and not first.negated and self.dice.chance(0.7):
                 link = "{} but not {}" if second.negated else self.dice.pick(("both {} and {}", "{} and {}"))
                 objects = link.format(self.phrase(first.group), self.phrase(second.group))
                 return english.finite(f"{frame} {objects}", many, self.dice)

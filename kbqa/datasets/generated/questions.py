@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kbqa.datasets.generated import english
 from kbqa.datasets.generated.grammar import Slot, Unsuitable
-from kbqa.datasets.generated.meanings import Group, Ranking, Related, Sharing, Valued
+from kbqa.datasets.generated.meanings import Amount, Compared, Group, Ranking, Related, Sharing, Valued
 from kbqa.datasets.generated.ontology import Attribute
 from kbqa.datasets.generated.phrases import Speaker
 from kbqa.datasets.generated.sampling import Sampler, adds_up
@@ -53,13 +53,13 @@ class Questions:
         sampler, dice = self.sampler, self.dice
         witness = sampler.witness()
         group = sampler.best(witness, dice.weighted({0: 58, 1: 39, 2: 3}))
-        for odds in (0.22, 0.15):
+        for odds in (0.2, 0.15) if self.layout.style.dump else (0.36, 0.25):
             if not dice.chance(odds):
                 break
             role, witness = sampler.step(witness)
             many = group.many or not role.single
             group = Group(role.target, conditions=[Related(role.reverse, group)], many=many)
-            if many and dice.chance(0.25):
+            if many and dice.chance(0.4):
                 by = sampler.attribute(role.target, "number", "count", "date")
                 group.ranking, group.many = Ranking(by, dice.chance(0.65)), False
         if dice.chance(0.3):
@@ -144,7 +144,7 @@ class Questions:
             "x_be": asked("be"),
             "prep": preposition,
             "whose": lambda: _whose(speaker.phrase(group)),
-            "each": group.many and not group.ranking and (lambda: speaker.each(group)),
+            "each": group.many and not (group.ranking or group.named) and (lambda: speaker.each(group)),
             "named": simple,
             "kind": lambda: speaker.noun(group.kind),
             "classifies": bool({"kind", "type"} & set(attribute.nouns)),
@@ -166,13 +166,13 @@ class Questions:
     def aggregate(self) -> Draft:
         dice, speaker = self.dice, self.speaker
         group = self.some_group(0.4)
-        if dice.chance(0.13):
+        if dice.chance(0.2):
             return self.distinct_values(group)
         attribute = self.sampler.attribute(group.kind, "number", "count", dice.pick(("number", "number", "date")))
         function = self.function(attribute)
         measured = [(function, attribute)]
         slots = self.request_slots(group) | speaker.attribute_slots(attribute, function != "minimum")
-        if dice.chance(0.22):
+        if dice.chance(0.28):
             other = attribute if dice.chance(0.7) else self.sampler.attribute(group.kind, "number", "count")
             for _ in range(dice.pick((1, 1, 2)) if other is attribute else 1):
                 if (extra := (self.function(other), other)) not in measured:
@@ -201,13 +201,47 @@ class Questions:
         return Draft(dice.say("aggregate", **slots), translate)
 
     def distinct_values(self, group: Group) -> Draft:
-        attribute = self.sampler.attribute(group.kind, "value")
+        attribute = self.sampler.key(group.kind)
         refuse_circular(group, attribute)
-        text = self.dice.say("distinct", **self.request_slots(group), **{"as": self.speaker.noun(attribute, True)})
+        slots = self.request_slots(group) | {"as": self.speaker.noun(attribute, True)}
+        if self.dice.chance(0.4):
+            text = self.dice.say("different", **slots)
+            return Draft(text, lambda t: t.follow(t.members(group, attribute), t.path(attribute)))
+        text = self.dice.say("distinct", **slots)
         return Draft(
             text,
             lambda t: lang.Aggregate(t.follow(t.members(group, attribute), t.path(attribute)), Measure((), "count")),
         )
+
+    def shared_values(self) -> Draft:
+        """The values that things of one description have, and things of another have too, or never."""
+        dice, speaker = self.dice, self.speaker
+        witness = self.sampler.witness()
+        attribute = self.sampler.attribute(witness.kind, "value")
+        one = self.sampler.compared(witness) if dice.chance(0.6) else self.sampler.condition(witness)
+        other = self.sampler.condition(dice.pick(self.sampler.population.entities[witness.kind]))
+        if isinstance(one, Compared) and isinstance(one.operand, Amount):
+            other = self.sampler.opposite(one)
+        if one.negated or other.negated:
+            raise Unsuitable
+        first, second = Group(witness.kind, conditions=[one]), Group(witness.kind, conditions=[other])
+        refuse_circular(first, attribute)
+        refuse_circular(second, attribute)
+        never = dice.chance(0.2)
+        words: dict[str, Slot] = {"as": speaker.noun(attribute, dice.chance(0.8))}
+        text = dice.say(
+            "unshared_values" if never else "shared_values",
+            xs=speaker.nominal(first, True),
+            ys=speaker.nominal(second, True),
+            **words,
+        )
+
+        def translate(t: Translator) -> lang.Program:
+            values, back = t.follow(t.members(first), t.path(attribute)), t.back(attribute)
+            condition = t.positive(other, second, back + t.narrowing(back, second))
+            return lang.Where(values, lang.Not(condition) if never else condition)
+
+        return Draft(text, translate)
 
     def yes_or_no(self) -> Draft:
         dice, speaker, sampler = self.dice, self.speaker, self.sampler

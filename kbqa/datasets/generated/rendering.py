@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from typing import NamedTuple
 from urllib.parse import quote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
@@ -25,7 +26,21 @@ _XSD = "http://www.w3.org/2001/XMLSchema#"
 LABEL = _RDFS + "label"
 TRUE = Term("true", "literal", _XSD + "boolean")
 
+_NAME_PARTS = (
+    ["first name", "first name", "given name", "forename"],
+    ["middle name", "middle name"],
+    ["last name", "surname", "last name", "family name"],
+)
+
 _Node = str | BlankNode
+
+
+class _SideTable(NamedTuple):
+    """A second table with one row for each entity of a kind."""
+
+    iri: str
+    hop: Hop  # from an entity to its row
+    rows: dict[Entity, str]
 
 
 @dataclass
@@ -41,6 +56,8 @@ class Layout:
     names: dict[Kind, Attribute] = field(default_factory=dict)
     ids: dict[Kind, Attribute] = field(default_factory=dict)
     shortcuts: list[Role] = field(default_factory=list)
+    side_hops: set[Hop] = field(default_factory=set)
+    name_parts: dict[Kind, list[Attribute]] = field(default_factory=dict)
     iris: dict[Entity, str] = field(default_factory=dict)
     values: dict[tuple[Attribute, Value], Term] = field(default_factory=dict)
     reach: dict[Hop, set[Kind]] = field(default_factory=lambda: defaultdict(set))
@@ -57,9 +74,12 @@ def render(domain: Domain, population: Population, dice: Dice) -> Layout:
     for kind in domain.kinds:
         attributes = population.attributes[kind]
         withheld = dice.sample(attributes, int(len(attributes) * dice.uniform(0.1, 0.45)))
-        for attribute in attributes:
-            if attribute not in withheld:
-                renderer.add_attribute(kind, attribute)
+        kept = [attribute for attribute in attributes if attribute not in withheld]
+        apart = renderer.add_side_table(kind) if len(kept) > 2 and dice.chance(renderer.style.split_tables) else None
+        for attribute in kept:
+            renderer.add_attribute(kind, attribute, apart if dice.chance(0.7) else None)
+        if renderer.style.dump and "person" in kind.flags and dice.chance(0.6):
+            renderer.add_name_parts(kind)
     withheld_link = dice.pick(domain.links) if len(domain.links) > 2 and dice.chance(0.6) else None
     for link in domain.links:
         if link is not withheld_link:
@@ -138,7 +158,7 @@ class _Renderer:
         layout, dice = self.layout, self.dice
         label = layout.labels[kind] = kind.labels[0] if dice.chance(0.5) else dice.pick(kind.labels)
         if self.style.classes:
-            words = english.plural(label) if self.style.plural_classes else label
+            words = self.style.class_words(label, next(iter(layout.labels.values())), dice)
             layout.classes[kind] = self.term(words, is_class=True)
         entities = self.population.entities[kind]
         for entity in entities:
@@ -166,10 +186,34 @@ class _Renderer:
         datatype = "date" if isinstance(value, date) else "decimal" if "." in str(value) else "integer"
         return Literal(str(value), datatype=NamedNode(_XSD + datatype))
 
-    def add_attribute(self, kind: Kind, attribute: Attribute) -> None:
+    def add_side_table(self, kind: Kind) -> _SideTable:
+        label = self.layout.labels[kind]
+        table = self.term(
+            f"{label} {self.dice.pick(('details', 'stats', 'specs', 'profile', 'records'))}", is_class=True
+        )
+        columns = self.key_columns(table, self.dice.pick(("id", f"{label} id")))
+        rows = {entity: self.node("", table, entity.number) for entity in self.population.entities[kind]}
+        for entity, row in rows.items():
+            self.add_key(row, columns, entity)
+        self.layout.side_hops.add(Hop(columns[1], True))
+        return _SideTable(table, Hop(columns[1], True), rows)
+
+    def add_name_parts(self, kind: Kind) -> None:
+        """Columns for first, middle and last names, beside the whole name."""
+        parts = self.layout.name_parts[kind] = []
+        for nouns in _NAME_PARTS if self.dice.chance(0.4) else _NAME_PARTS[::2]:
+            part = Attribute(nouns[:2], nouns, "text")
+            parts.append(part)
+            for entity in self.population.entities[kind]:
+                part_of_name = entity.name.split()[-1] if nouns is _NAME_PARTS[-1] else entity.name.split()[0]
+                entity.values[part] = self.dice.say("first") if nouns is _NAME_PARTS[1] else part_of_name
+            self.add_attribute(kind, part)
+        self.population.attributes[kind] += parts
+
+    def add_attribute(self, kind: Kind, attribute: Attribute, side: _SideTable | None = None) -> None:
         layout, dice, style = self.layout, self.dice, self.style
         facts = {
-            layout.iris[entity]: entity.values[attribute]
+            (side.rows if side else layout.iris)[entity]: entity.values[attribute]
             for entity in self.population.entities[kind]
             if attribute in entity.values
         }
@@ -181,7 +225,8 @@ class _Renderer:
             years = isinstance(next(iter(facts.values())), Decimal)
             labels = [label for label in labels if ("date" if years else "year") not in label] or labels
         label = layout.labels[attribute] = dice.pick(labels)
-        predicate = self.own_property(kind, style.attribute_words(attribute, label, layout.labels[kind], dice))
+        words = style.attribute_words(attribute, label, layout.labels[kind], dice)
+        predicate = self.term(words, side.iri) if side else self.own_property(kind, words)
         path: tuple[Hop, ...] = (Hop(predicate),)
         objects: dict[Value, str | Literal] = {value: self.literal(value) for value in facts.values()}
         if attribute.type == "value" and dice.chance(style.value_nodes):
@@ -196,6 +241,8 @@ class _Renderer:
         for subject, value in facts.items():
             self.add_along(subject, path, objects[value])
         self.record(attribute, path, kind)
+        if side:
+            self.record(attribute, (side.hop, *path), kind)
 
     def value_node(self, value: str, label: str) -> str:
         if (label, value) not in self.minted:

@@ -32,7 +32,7 @@ from kbqa.programs.language import Comparison, Number, Period, Range
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _COMPARISONS: dict[Comparison, float] = {">": 42, "<": 26, ">=": 11, "<=": 6, "=": 15}
 _CONDITIONS = {
-    "named": 24.0, "valued": 22, "compared": 26, "any": 7, "counted": 6, "nested": 8, "spelled": 3, "either": 4,
+    "named": 24.0, "valued": 22, "compared": 26, "any": 7, "counted": 6, "nested": 12, "spelled": 3, "either": 4,
     "except": 1, "flagged": 8,
 }  # fmt: skip
 
@@ -55,6 +55,12 @@ class Sampler:
 
     def attribute(self, kind: Kind, *types: str) -> Attribute:
         return self.dice.pick([a for a in self.attributes[kind] if (a.type in types if types else a.type != "flag")])
+
+    def key(self, kind: Kind) -> Attribute:
+        """An attribute to group by."""
+        if self.dice.chance(0.68):
+            return self.attribute(kind, "value", "text" if self.dice.chance(0.04) else "value")
+        return self.dice.pick([attribute for attribute in self.attributes[kind] if attribute.discrete])
 
     def fact(self, witness: Entity, *types: str) -> tuple[Attribute, Value]:
         attribute = self.attribute(witness.kind, *types)
@@ -131,6 +137,14 @@ class Sampler:
         if isinstance(first, Related) and first.group.named and not first.role.single and self.dice.chance(0.15):
             other = self.dice.pick([e for e in witness.related[first.role] if e not in first.group.named])
             group.conditions.append(Related(first.role, self.named(other), negated=self.dice.chance(0.25)))
+        elif (
+            isinstance(first, Related)
+            and first.group.conditions
+            and not (first.role.single or first.negated)
+            and self.dice.chance(0.2)
+        ):
+            second = self.related_group(self.dice.pick(witness.related[first.role]), first.role, nested=True)
+            group.conditions.append(Related(first.role, second))
         return group
 
     def condition(self, witness: Entity, avoid: Role | None = None, alone: bool = False) -> Restriction:
@@ -159,13 +173,15 @@ class Sampler:
             options = self.condition(witness, avoid), self.condition(dice.pick(self.population.entities[witness.kind]))
             if any(isinstance(option, Alternatives | Excepting) or option.negated for option in options):
                 raise Unsuitable
+            if not alone and dice.chance(0.8):
+                raise Unsuitable  # "a and b or c" can be read two ways
             return Alternatives(options)
         else:
             role, neighbour = self.step(witness, avoid)
             if form == "any":
                 return Related(role, Group(role.target, definite=False), negated=dice.chance(0.6))
             condition = Related(role, self.related_group(neighbour, role, nested=form == "nested"))
-        condition.negated = dice.chance(0.11)
+        condition.negated = dice.chance(0.25 if form == "nested" else 0.11)
         return condition
 
     def related_group(self, neighbour: Entity, role: Role, nested: bool) -> Group:
@@ -205,6 +221,9 @@ class Sampler:
             return Compared(attribute, side, self.named(self.peer(witness)))
         if dice.chance(0.015):
             return Compared(attribute, side, self.best(witness, 0, top_k=False))
+        if isinstance(value, Decimal) and attribute.discrete and dice.chance(0.1):
+            other = value + dice.randint(1, 3)
+            return Compared(attribute, "=", Amount(Number(value), str(value), "", Amount(Number(other), str(other))))
         if attribute.type == "date":
             comparison = dice.weighted({**_COMPARISONS, "=": 55, "<": 35})
             return Compared(attribute, comparison, self.time(value, comparison))
@@ -214,7 +233,17 @@ class Sampler:
         if dice.chance(0.08):
             low, high = self.threshold(value, ">"), self.threshold(value, "<")
             return Compared(attribute, "=", Amount(Range(low, high), self.spell(low), self.spell(high)))
-        comparison = dice.weighted({**_COMPARISONS, "=": 25 if value < 20 else 6})
+        comparison = dice.weighted({**_COMPARISONS, "=": 70 if attribute.discrete else 8})
+        return Compared(attribute, comparison, self.amount(self.threshold(value, comparison)))
+
+    def opposite(self, compared: Compared) -> Compared:
+        """A limit on the other side of the same attribute."""
+        attribute = compared.attribute
+        comparison: Comparison = ">" if "<" in compared.comparison else "<"
+        value = self.dice.pick([e.values[attribute] for e in self.entities if attribute in e.values])
+        assert not isinstance(value, str)
+        if isinstance(value, date) or attribute.type == "date":
+            return Compared(attribute, comparison, self.time(value, comparison))
         return Compared(attribute, comparison, self.amount(self.threshold(value, comparison)))
 
     def threshold(self, value: Decimal, comparison: Comparison) -> Decimal:

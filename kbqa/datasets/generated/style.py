@@ -37,6 +37,8 @@ class Style:
     inverses: float
     value_nodes: float
     intermediates: float
+    noisy_tables: float
+    split_tables: float
 
     @classmethod
     def draw(cls, dice: Dice) -> Style:
@@ -61,6 +63,8 @@ class Style:
             inverses=dice.pick((0, 0, 0.2, 0.7)) if ontology else 0,
             value_nodes=dice.pick((0, 0, 0.3) if dump else (0, 0.5, 1)),
             intermediates=dice.pick((0, 0, 0, 0.25)) if ontology else 0,
+            noisy_tables=dice.pick((0, 0.3, 0.7)) if dump else 0,
+            split_tables=dice.pick((0, 0, 0.5)) if dump else 0,
         )
 
     def identifier(self, words: str, dice: Dice) -> str:
@@ -70,6 +74,15 @@ class Style:
         if self.case == "camel":
             return parts[0] + "".join(part.capitalize() for part in parts[1:])
         return ("_" if self.case == "snake" or len(parts) > 2 else "").join(parts)
+
+    def class_words(self, label: str, subject: str, dice: Dice) -> str:
+        """`subject` is what the whole database is about, which its other tables may repeat."""
+        words = english.plural(label) if self.plural_classes else label
+        if not dice.chance(self.noisy_tables):
+            return words
+        if subject not in label and dice.chance(0.45):
+            return f"{subject} {words}"
+        return dice.fill("(@ data|@ list|@ info|@ master|@ table|ref @|tbl @|dim @|all @)").replace("@", words)
 
     def attribute_words(self, attribute: Attribute, label: str, owner: str, dice: Dice) -> str:
         if attribute.type == "flag":

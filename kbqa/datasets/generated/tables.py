@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 from kbqa.datasets.generated import english
 from kbqa.datasets.generated.grammar import Slot, Unsuitable
-from kbqa.datasets.generated.meanings import Group
+from kbqa.datasets.generated.meanings import Counted, Group, Tally
 from kbqa.datasets.generated.ontology import Attribute, Role
 from kbqa.datasets.generated.questions import Draft, Questions, listed, refuse_circular
 from kbqa.datasets.generated.translating import Translator
@@ -19,6 +21,10 @@ class TableQuestions(Questions):
     def columns(self, group: Group, count: int) -> list[_Column]:
         dice, sampler, names = self.dice, self.sampler, self.layout.names
         columns: list[_Column] = [(None, names[group.kind])] if group.kind in names and dice.chance(0.65) else []
+        if group.kind in self.layout.name_parts and count > 1 and dice.chance(0.45):
+            columns = [(None, part) for part in self.layout.name_parts[group.kind]]
+        if group.kind in self.layout.ids and count > 1 and dice.chance(0.22):
+            columns.insert(0, (None, self.layout.ids[group.kind]))
         while len(columns) < count:
             column: _Column = (None, self.column(group))
             if dice.chance(0.17):
@@ -44,7 +50,10 @@ class TableQuestions(Questions):
                 if attribute
                 else related
             )
-        return listed(words)
+        said = listed(words)
+        if self.dice.chance(0.6):
+            said = re.sub(r"\[(first|middle) names?\](?=(,| and) \[(middle|last) name)", r"[\1]", said)
+        return said
 
     def table(self) -> Draft:
         dice, speaker, sampler = self.dice, self.speaker, self.sampler
@@ -79,7 +88,10 @@ class TableQuestions(Questions):
             "themselves": not columns,
             "each": group.many and not group.ranking and (lambda: speaker.each(group)),
         }
-        if not key and not group.named and dice.chance(0.15):
+        tally = _shown_tally(group) if columns and dice.chance(0.35) else None
+        if tally:
+            slots["cs"] = dice.say("and_count", cs=slots["cs"], ns=speaker.noun(tally.role.target, True))
+        if not (key or tally or group.named) and dice.chance(0.15):
             rest = [(role, a) for role, a in columns if role or (a and a.type != "name")]
             text = dice.say("with_columns", **slots | {"cs": self.column_words(rest, group.many)})
             columns = [(None, None), *rest]
@@ -89,9 +101,44 @@ class TableQuestions(Questions):
         def translate(t: Translator) -> lang.Program:
             members = t.members(group, key or columns[-1][0] or columns[-1][1])
             order = lang.Order(Measure(t.path(key)), descending) if key else None
-            return lang.Table(members, _measures(t, columns or [(None, None)]), order)
+            counts = (t.tally(tally),) if tally else ()
+            return lang.Table(members, _measures(t, columns or [(None, None)]) + counts, order)
 
         return Draft(text, translate)
+
+    def joined(self) -> Draft:
+        """Things beside their related things: "the names of teachers and the courses they teach"."""
+        dice, speaker, names = self.dice, self.speaker, self.layout.names
+        group = self.some_group(0.8)
+        role = dice.pick(self.sampler.roles[group.kind])
+        own = self.columns(group, dice.pick((1, 1, 2))) if dice.chance(0.75) else []
+        far = dice.pick((None, names.get(role.target), names.get(role.target), self.column(Group(role.target))))
+        frame, back = dice.maybe(role.frames), dice.maybe(role.reverse.frames)
+        n, ns = (
+            speaker.role_noun(role, many) or (role.only and speaker.noun(role.target, many)) for many in (False, True)
+        )
+        related = dice.say(
+            "their_related",
+            n=n,
+            ns=ns if not role.single else n,
+            kinds=speaker.noun(role.target, not role.single),
+            they_verb=frame and "they " + english.finite(frame, True, dice),
+            back=back and english.reduced(back, dice),
+        )
+        text = dice.say(
+            "joined",
+            x=self.phrase(group),
+            each=lambda: speaker.each(group),
+            cs=bool(own) and self.column_words(own, dice.chance(0.6)),
+            themselves=not own,
+            related=f"the {speaker.noun(far, dice.chance(0.5))} of {related}" if far else related,
+            own_kind=group.bare and len(own) == 1 and not own[0][0] and speaker.nominal(group, False),
+            compound=dice.say("compound", n=n, a=speaker.noun(far, True)) if far and n else None,
+        )
+        columns = [*(own or [(None, None)]), (role, far)]
+        if columns[-1] in own:
+            raise Unsuitable
+        return Draft(text, lambda t: lang.Table(t.members(group, role), _measures(t, columns)))
 
     def per_entity(self) -> Draft:
         """ "How many films has each director made?" """
@@ -99,7 +146,7 @@ class TableQuestions(Questions):
         witness = self.sampler.witness()
         owners = Group(witness.kind)
         tally = self.sampler.tally(witness, restricted=dice.chance(0.12), measured=0.3)
-        columns: list[_Column] = self.columns(owners, dice.pick((1, 1, 2))) if dice.chance(0.4) else []
+        columns: list[_Column] = self.columns(owners, dice.pick((1, 1, 2, 2))) if dice.chance(0.5) else []
         frame = dice.maybe(tally.role.frames)
         each = speaker.each(owners)
         text = dice.say(
@@ -126,7 +173,7 @@ class TableQuestions(Questions):
         """Groups by a value, to show a figure for each, pick the top one, or keep those with enough members."""
         dice, speaker = self.dice, self.speaker
         group = self.some_group(0.82)
-        key = self.sampler.attribute(group.kind, "value")
+        key = self.sampler.key(group.kind)
         refuse_circular(group, key)
         form = dice.weighted(forms)
         measured = self.sampler.attribute(group.kind, "number", "count") if dice.chance(0.3) else None
@@ -136,7 +183,9 @@ class TableQuestions(Questions):
         largest = dice.chance(0.8)
         comparison: lang.Comparison = dice.pick((">", ">", ">=", ">=", "<"))
         amount = self.sampler.amount(self.sampler.bound(group, measured, comparison))
-        frame = dice.maybe(key.frames)
+        frame = None if key.ordered else dice.maybe(key.frames)
+        if measured is key:
+            raise Unsuitable
         slots: dict[str, Slot] = {
             "key": speaker.noun(key),
             "keys": speaker.noun(key, True),
@@ -151,9 +200,8 @@ class TableQuestions(Questions):
         }
 
         def translate(t: Translator) -> lang.Program:
-            members = t.members(group, key)
-            keys = t.follow(members, t.path(key))
-            measure = Measure((*t.back(key), members, *(t.path(measured) if measured else ())), function)
+            keys, path = t.grouped(t.members(group, key), key, measured)
+            measure = Measure(path, function)
             if form == "having":
                 return lang.Where(keys, lang.Compare(measure, comparison, amount.quantity))
             if form != "per_value":
@@ -167,6 +215,13 @@ class TableQuestions(Questions):
 
     def grouped(self) -> Draft:
         return self.per_value({"per_value": 7, "having": 3})
+
+
+def _shown_tally(group: Group) -> Tally | None:
+    """The count that picked the group, which a question may ask to see as well."""
+    counted = [condition.tally for condition in group.conditions if isinstance(condition, Counted)]
+    by = group.ranking.by if group.ranking else next(iter(counted), None)
+    return by if isinstance(by, Tally) and by.members.bare and not by.attribute else None
 
 
 def _measures(translator: Translator, columns: list[_Column]) -> tuple[Measure, ...]:

@@ -45,7 +45,23 @@ class Translator:
         self.spine_hops += len(path)
         if self.spine_hops > MAX_SPINE_HOPS:
             raise Unsuitable
+        if (
+            path
+            and path[0] in self.layout.side_hops
+            and isinstance(source, lang.Follow)
+            and (source.hop,) == backwards(path[:1])
+        ):
+            source, path = source.source, path[1:]  # already at the side table's rows
         return reduce(lang.Follow, path, source)
+
+    def grouped(self, members: lang.Set, key: Attribute, measured: Attribute | None) -> tuple[lang.Set, Path]:
+        """The keys, and the path from a key back to its members or on to their attribute."""
+        *approach, last = self.path(key)
+        further = self.path(measured) if measured else ()
+        members = self.follow(members, tuple(approach))
+        if approach and further:
+            further = further[1:] if further[0] == approach[0] else backwards(tuple(approach)) + further
+        return self.follow(members, (last,)), (*backwards((last,)), members, *further)
 
     def things(self, *entities: Entity) -> lang.Things:
         return lang.Things(tuple(Term(self.layout.iris[entity]) for entity in entities))
@@ -173,6 +189,9 @@ class Translator:
         match condition:
             case Valued(attribute):
                 return lang.Has(_short((*via, *self.path(attribute), self.values(condition))))
+            case meanings.Compared(attribute, "=", Amount(alternative=Amount() as second) as first):
+                measure = Measure(_short((*via, *self.path(attribute))))
+                return lang.AnyOf(tuple(lang.Compare(measure, "=", amount.quantity) for amount in (first, second)))
             case meanings.Compared(attribute, comparison, operand):
                 measure = Measure(_short((*via, *self.path(attribute))))
                 return lang.Compare(
