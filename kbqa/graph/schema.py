@@ -38,6 +38,7 @@ class Relation:
     unnamed_subjects: float = 0.0
     subproperties: tuple[str, ...] = ()  # transitive
     inverses: tuple[str, ...] = ()  # declared; a symmetric property is its own
+    bounds: tuple[float, ...] = ()  # its least and greatest number, if it holds numbers
     years: bool = False  # its values are whole years, such as 1984 or "1984"^^xsd:gYear
 
 

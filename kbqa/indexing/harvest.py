@@ -281,6 +281,7 @@ class Harvest:
                 unnamed_subjects=float(unnamed[2 * index]),
                 subproperties=facts.iris(n for n in relations[row_of(below, index)].tolist() if n != number),
                 inverses=facts.iris(relations[row_of(opposite, index)].tolist()),
+                bounds=profile.bounds,
                 years=profile.years,
             )
 

@@ -104,6 +104,9 @@ class Sampler:
         )
         inner = self.chain(neighbour, hops - 1, role.reverse)
         group.conditions.append(Related(role, inner))
+        if not role.reverse.single and dice.chance(0.13):
+            further = self.valued(witness) if dice.chance(0.5) else self.condition(witness, role)
+            group.conditions.insert(dice.pick((0, 1)), further)
         group.many = (inner.many or not role.reverse.single) and dice.chance(0.6 if role.reverse.single else 0.8)
         return group
 
@@ -134,7 +137,7 @@ class Sampler:
                 used.append(subject)
                 group.conditions.append(condition)
         first = group.conditions[0] if len(group.conditions) == 1 else None
-        if isinstance(first, Related) and first.group.named and not first.role.single and self.dice.chance(0.15):
+        if isinstance(first, Related) and first.group.named and not first.role.single and self.dice.chance(0.3):
             other = self.dice.pick([e for e in witness.related[first.role] if e not in first.group.named])
             group.conditions.append(Related(first.role, self.named(other), negated=self.dice.chance(0.25)))
         elif (
@@ -190,7 +193,7 @@ class Sampler:
             return self.named(neighbour, self.peer(neighbour)) if dice.chance(0.1) else self.named(neighbour)
         if dice.chance(0.2):
             return self.best(neighbour, 0, top_k=False)
-        group = self.filtered(neighbour, 1, role.reverse)
+        group = self.filtered(neighbour, dice.pick((1, 1, 2)), role.reverse)
         group.many, group.definite = dice.chance(0.55), dice.chance(0.2)
         return group
 

@@ -18,14 +18,16 @@ class Beam(NamedTuple):
     width: int = 8
     margin: float = 5.0  # a draft this far below the best, in log-probability, is dropped
     keep: int = 5
+    penalty: float = 2.0  # for each word that a program leaves unexplained although some action would explain it
     temperature: float = 1.0  # above 1, the search strays further from what the ranker expects
 
 
 class Found(NamedTuple):
     draft: Draft
-    score: float  # log-probability, over all the ways that built this program
+    score: float  # log-probability less the penalty, over all the ways that built this program
     weakest: float  # of its least likely action
     covered: np.ndarray  # by token
+    owed: np.ndarray
     need: np.ndarray
 
 
@@ -71,7 +73,7 @@ def _search_batch(ranker: Ranker, menus: Sequence[Menu], beam: Beam) -> list[lis
             steps = (steps / beam.temperature).log_softmax(-1)
         totals = (steps + torch.from_numpy(scores).to(device)[..., None]).masked_fill(~mask, -np.inf).flatten(1)
         top = totals.topk(min(beam.width, totals.shape[1]))
-        covered = progress.covered.cpu().numpy()
+        covered, owed = progress.covered.cpu().numpy(), progress.owed.cpu().numpy()
 
         grown: dict[int, list[_Growing]] = {}
         choices = []
@@ -89,8 +91,9 @@ def _search_batch(ranker: Ranker, menus: Sequence[Menu], beam: Beam) -> list[lis
                     kept.append(_Growing(draft, score, weakest))
                     picks.append(choice)
                 else:
-                    words = covered[row, choice // actions, :length], need[question, :length]
-                    found[question].append(Found(draft, score, weakest, *words))
+                    words = covered[row, choice // actions, :length], owed[row, choice // actions, :length]
+                    score -= beam.penalty * float(words[1].sum())
+                    found[question].append(Found(draft, score, weakest, *words, need[question, :length]))
                     best[question] = max(best[question], score)
             # Finished questions stay as idle rows until dropping them is worth copying the memory.
             grown[question] = kept

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from kbqa.programs import language as lang
-from kbqa.programs.search.grammar import COMPARISONS, FUNCTIONS, MATCHES, MAX_PATH_HOPS, OPS, Draft, Grammar, Op
+from kbqa.programs.search.grammar import COMPARISONS, FUNCTIONS, MATCHES, MAX_PATH_HOPS, OPS, TRUE, Draft, Grammar, Op
 from kbqa.programs.search.menu import Menu
 
 _OP_OF = {name: op for table in (FUNCTIONS, COMPARISONS, MATCHES) for op, name in table.items()}
@@ -142,7 +142,7 @@ class _Deriver:
                     self.condition(inner, negated)
             case lang.Has() if self.is_open(condition):
                 self.actions += [Op.NOT] * negated
-                self.path(condition.path)
+                self.path(condition.path[:-1] if condition.path[-1] == TRUE else condition.path)
                 self.actions.append(Op.HAS)
             case lang.Has((*path, last)):
                 assert not isinstance(last, lang.Hop)
@@ -163,7 +163,7 @@ class _Deriver:
 
     def is_open(self, condition: lang.Has) -> bool:
         last = condition.path[-1]
-        return isinstance(last, lang.Hop | lang.Instances) or last == self.members
+        return isinstance(last, lang.Hop | lang.Instances) or last in (self.members, TRUE)
 
     def operand(self, operand: lang.Quantity | lang.Aggregate) -> int:
         if not isinstance(operand, lang.Aggregate):

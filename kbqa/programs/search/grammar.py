@@ -13,13 +13,13 @@ import numpy as np
 
 from kbqa.graph.terms import Term
 from kbqa.programs import language as lang
-from kbqa.programs.search.menu import Menu
+from kbqa.programs.search.menu import MOSTLY, Menu
 
 MAX_ACTIONS = 26
 MAX_PATH_HOPS = 4
 MAX_COLUMNS = 8
 MAX_TOP = 1_000
-_TRUE = lang.Things((Term("true", "literal", "http://www.w3.org/2001/XMLSchema#boolean"),))
+TRUE = lang.Things((Term("true", "literal", "http://www.w3.org/2001/XMLSchema#boolean"),))
 
 
 class Op(IntEnum):
@@ -94,6 +94,7 @@ class Draft(NamedTuple):
     topic: int = -1  # the action that mentioned the origin
     path: lang.Path = ()
     end: Place | None = None
+    many: bool = False  # whether the path can have several ends
     function: lang.Function | None = None
     test: int | None = None  # a comparison or match that waits for its operand
     negate: bool = False
@@ -130,7 +131,7 @@ class Grammar:
         things = [at for at, value in free if isinstance(value, lang.Things)]
         if draft.source is None or draft.end is None:
             # A class is the better start wherever there is one.
-            others[: self._hops] = ~(self.menu.fit[: self._hops, self._hops : self._first_mention] > 0.9).any(1)
+            others[: self._hops] = ~(self.menu.fit[: self._hops, self._hops : self._first_mention] > MOSTLY).any(1)
             others[self._hops : self._first_mention] = True
             others[things] = True
             return allowed
@@ -155,6 +156,7 @@ class Grammar:
                 one_hop=hops == 1 and isinstance(draft.path[-1], lang.Hop) and len(draft.path) == 1,
                 kind=kind,
                 function=draft.function is not None,
+                many=bool(draft.many),
                 flagged=draft.negate or draft.disjoin,
                 negate=draft.negate,
                 joinable=isinstance(draft.source, lang.Where),
@@ -172,6 +174,9 @@ class Grammar:
                 texts=any(isinstance(value, str) for _, value in free),
             )
         )
+        if draft.columns and lang.Measure(draft.path, draft.function) in draft.columns:
+            allowed[Op.COLUMN] = False
+            allowed[Op.STOP] &= not (draft.path or draft.function)
         return allowed
 
     def _allow_mentions(self, draft: Draft, free: list[tuple[int, object]], others: np.ndarray) -> None:
@@ -217,7 +222,7 @@ class Grammar:
             place = Place(menu.fit[at], "node" if port & 1 else menu.parts.schema.relations[port // 2].kind, at)
             if draft.source is None:
                 return _start(grown, lang.Ends(hop), place)
-            return grown._replace(path=(*draft.path, hop), end=place)
+            return grown._replace(path=(*draft.path, hop), end=place, many=draft.many or menu.parts.fans_out[port])
         if at < self._first_mention:
             members = menu.parts.sets[menu.sets[at - self._hops]]
             if draft.source is None or draft.end is None:
@@ -268,7 +273,9 @@ def _start(draft: Draft, source: lang.Set, place: Place) -> Draft:
 
 def _settle(draft: Draft, source: lang.Set) -> Draft:
     """The draft back at its set, with nothing pending."""
-    return draft._replace(source=source, path=(), end=draft.home, function=None, test=None, negate=False, disjoin=False)
+    return draft._replace(
+        source=source, path=(), end=draft.home, many=False, function=None, test=None, negate=False, disjoin=False
+    )
 
 
 def _require(draft: Draft, condition: lang.Condition) -> Draft:
@@ -321,13 +328,13 @@ def _operate(draft: Draft, op: int, grammar: Grammar) -> Draft:
             return _settle(draft._replace(home=draft.end, members=members), moved)
         case Op.MEMBERS:
             assert draft.members is not None
-            return draft._replace(path=draft.members[0], end=draft.members[1]._replace(hop=-1))
+            return draft._replace(path=draft.members[0], end=draft.members[1]._replace(hop=-1), many=True)
         case Op.NOT:
             return draft._replace(negate=True)
         case Op.OR:
             return draft._replace(disjoin=True)
         case Op.HAS:
-            return _require(draft, lang.Has((*draft.path, _TRUE) if draft.end.kind == "boolean" else draft.path))
+            return _require(draft, lang.Has((*draft.path, TRUE) if draft.end.kind == "boolean" else draft.path))
         case Op.LARGEST | Op.SMALLEST:
             return _settle(draft, lang.Top(source, measure, op == Op.LARGEST))
         case Op.HOLD:
@@ -368,7 +375,17 @@ def _finish(draft: Draft, last: lang.Measure) -> lang.Program:
     columns = (*draft.columns, last) if last.path or last.function or not draft.columns else draft.columns
     if draft.order is None and _is_summary(columns, draft.members):
         return lang.Summary(draft.source, columns)
-    return lang.Table(draft.source, columns, draft.order)
+    # "Authors and their books' titles" pairs things up, so it leaves out whoever has nothing to be paired with.
+    paired = [column.path[:1] for column in columns if _is_pairing(column)] if draft.members is None else []
+    source = draft.source
+    for first in dict.fromkeys(paired):
+        source = lang.Where(source, lang.Has(first))
+    return lang.Table(source, columns, draft.order)
+
+
+def _is_pairing(column: lang.Measure) -> bool:
+    first = column.path[0] if len(column.path) > 1 else None
+    return isinstance(first, lang.Hop) and first.inverse and column.function != "count"
 
 
 class _Situation(NamedTuple):
@@ -378,6 +395,7 @@ class _Situation(NamedTuple):
     one_hop: bool
     kind: str
     function: bool
+    many: bool
     flagged: bool
     negate: bool
     joinable: bool
@@ -402,6 +420,8 @@ def _operators(now: _Situation) -> np.ndarray:
     narrowing = not shaping and not now.function
     at_set = not now.path and narrowing
     measured = now.path and now.kind in ("number", "date")
+    # A function of a single value tells members apart no better than the value does.
+    telling = measured and (now.many or not now.function)
     # A count of the whole set goes only with other aggregates of it.
     may_show = not now.flagged and not now.held and (now.function or not now.whole_count)
     rules = {
@@ -426,10 +446,10 @@ def _operators(now: _Situation) -> np.ndarray:
     for op in (Op.MINIMUM, Op.MAXIMUM):
         rules[op] = measured and not now.function
     for op in (Op.LARGEST, Op.SMALLEST):
-        rules[op] = measured and not now.flagged and not shaping
+        rules[op] = telling and not now.flagged and not shaping
     for op in (Op.ASCENDING, Op.DESCENDING):
-        sortable = measured or (now.kind == "text" and not now.function) or not (now.path or now.function)
+        sortable = telling or not now.function
         rules[op] = sortable and not (now.flagged or shaping or now.held)
-    rules |= dict.fromkeys(COMPARISONS, measured and not shaping)  # type: ignore[arg-type]
+    rules |= dict.fromkeys(COMPARISONS, telling and not shaping)  # type: ignore[arg-type]
     rules |= dict.fromkeys(MATCHES, now.texts and now.path and narrowing and now.kind == "text")  # type: ignore[arg-type]
     return np.array([rules.get(op, False) for op in Op], bool)

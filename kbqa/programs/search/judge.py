@@ -15,10 +15,10 @@ from kbqa.programs import language as lang
 from kbqa.programs.search.batch import stack
 from kbqa.programs.search.beam import Found
 from kbqa.programs.search.grammar import OPS
-from kbqa.programs.search.menu import Menu
+from kbqa.programs.search.menu import LINKED, MOSTLY, QUANTIFIED, Menu
 from kbqa.words import STOP_WORDS
 
-_WORD_CLUES, _PROGRAM_CLUES, _POOLED = 24, 22, 6
+_WORD_CLUES, _PROGRAM_CLUES, _POOLED = 25, 26, 8
 _UNEXPLAINED = 0.3
 
 
@@ -54,9 +54,9 @@ def describe(menu: Menu, programs: Sequence[Found], familiar: Collection[str] = 
     """A case for each program. `familiar` words have been seen in answered examples, so they need no likeness."""
     shared = np.zeros((len(menu.tokens), _WORD_CLUES), np.float32)
     shared[:, 13:21] = menu.token_features[:, [0, 1, 8, 10, 11, 13, 18, 19]]
-    shared[:, 21] = menu.token_features[:, 15:17].max(1)
+    shared[:, 21] = menu.token_features[:, LINKED].max(1)
     shared[:, 22] = [token.word in STOP_WORDS or not token.word.isalnum() for token in menu.tokens]
-    shared[:, 23] = 1  # tells a token from padding
+    shared[:, -1] = 1  # tells a token from padding
     known = np.array([token.word in familiar for token in menu.tokens])
     scores = [found.score for found in programs]
     return [
@@ -72,13 +72,14 @@ def _case(menu: Menu, found: Found, words: np.ndarray, known: np.ndarray, rival:
     mentioned = [action - first_mention for action in actions if action >= first_mention]
     links = [menu.mentions[at].links[0] for at in mentioned if menu.mentions[at].links]
     # A class counts as used when the program passes through its members, named or not.
-    classes = np.flatnonzero(menu.fit[actions, first_class:first_mention].max(0, initial=0) > 0.3) + first_class
+    classes = np.flatnonzero(menu.fit[actions, first_class:first_mention].max(0, initial=0) > MOSTLY) + first_class
     by_hop = menu.match[menu.rows[hops]]
     words[:, 4:9] = by_hop.max(0, initial=0)[:, [0, 1, 2, 6, 9]]
     words[:, 9:12] = menu.match[menu.rows[classes]].max(0, initial=0)[:, [0, 2, 9]]
     for at in mentioned:
         words[menu.spans[at], 12] = menu.mentions[at].links[0].score if menu.mentions[at].links else 1
     words[known, 4:7] = 1
+    words[:, 23] = found.owed * ~known
     likeness = np.maximum(np.clip(2 * words[:, 4:12].max(1) - 0.3, 0, 1), words[:, 12] > 0)
     words[:, 0], words[:, 1] = found.need, found.need * (1 - likeness)
     words[:, 2], words[:, 3] = found.need * (1 - found.covered), found.covered
@@ -109,5 +110,9 @@ def _case(menu: Menu, found: Found, words: np.ndarray, known: np.ndarray, rival:
         min(words[:, 1].sum(), 3),
         min(words[:, 2].sum(), 3),
         min(len(menu.tokens), 30) / 15,
+        words[:, 1].max(),
+        words[:, 23].max(),
+        (words[:, 23] * words[:, 21]).max(),
+        (words[:, 23] * menu.token_features[:, QUANTIFIED]).max(),
     ]
     return Case(words, np.array(clues, np.float32))

@@ -13,20 +13,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbqa.programs.language import Number, Period, Range
+from kbqa.programs.language import Number, Period, Quantity, Range
 from kbqa.programs.search.lexicon import Token, Word, tokenise
 from kbqa.programs.search.mentions import Mention, find_mentions
 from kbqa.programs.search.parts import MATCH_FEATURES, PORT_FEATURES, Parts
 from kbqa.programs.search.shortlist import shortlist
 from kbqa.state import Link
 
-TOKEN_FEATURES = 20
-_WORDING_FEATURES, _DETECTOR_FEATURES, _MENTION_FEATURES = MATCH_FEATURES, 4, 26
+TOKEN_FEATURES, LINKED, QUANTIFIED = 20, slice(15, 17), 18
+MOSTLY = 0.9  # the fit from which nodes count as being of a class
+_WORDING_FEATURES, _DETECTOR_FEATURES, _MENTION_FEATURES = MATCH_FEATURES, 4, 27
 _WORDING = slice(PORT_FEATURES, PORT_FEATURES + _WORDING_FEATURES)
 _DETECTOR = slice(_WORDING.stop, _WORDING.stop + _DETECTOR_FEATURES)
 _SET = slice(_DETECTOR.stop, _DETECTOR.stop + 1)
 _MENTION = slice(_SET.stop, _SET.stop + _MENTION_FEATURES)
-ACTION_FEATURES = _MENTION.stop
+ACTION_FEATURES, LINK_SCORE = _MENTION.stop, _MENTION.start + 1
 FORWARD, BACKWARD, CLASS, MENTION = range(4)  # the roles in which an action attends to the question
 _ENDINGS = ("est", "er", "ed", "ing", "s", "ly")
 _SURE_LINK = 0.85
@@ -147,6 +148,8 @@ def _fit(parts: Parts, ports: np.ndarray, hops: int, mentions: Sequence[Mention]
     has = np.zeros(len(parts.sizes), bool)
     for row, mention in enumerate(mentions, count):
         if not mention.links:
+            if isinstance(mention.value, Quantity):
+                fit[:hops:2, row] = [parts.suits(mention.value, port // 2) for port in ports[:hops:2].tolist()]
             continue
         has[:] = False
         has[list(mention.ports)] = True
@@ -196,8 +199,8 @@ def _describe_mentions(question: _Question, match: np.ndarray) -> list[list[floa
     return described
 
 
-def _whole_number_kinds(number: int) -> tuple[bool, bool, bool]:
-    return number == 1, 0 <= number <= 20, 1000 <= number <= 2100
+def _whole_number_kinds(number: int) -> tuple[float, ...]:
+    return number == 1, 0 <= number <= 20, 1000 <= number <= 2100, min(math.log10(max(number, 1)), 6) / 3
 
 
 def _describe_tokens(question: _Question, match: np.ndarray, relations: int) -> np.ndarray:
@@ -212,11 +215,11 @@ def _describe_tokens(question: _Question, match: np.ndarray, relations: int) -> 
         within = slice(inside[0], inside[-1] + 1)
         if mention.links:
             link = mention.links[0]
-            column = 15 + (link.node.term.type == "literal")
+            column = LINKED.start + (link.node.term.type == "literal")
             features[within, column] = np.maximum(features[within, column], link.score)
             features[inside[0], 17] = max(features[inside[0], 17], link.score)
         elif not isinstance(mention.value, str):
-            features[within, 18] = 1
+            features[within, QUANTIFIED] = 1
         if mention.quoted:
             features[within, 19] = 1
     return features

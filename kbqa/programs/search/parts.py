@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from kbqa.graph.schema import Relation, Schema
-from kbqa.programs.language import Hop, Instances, Set
+from kbqa.programs.language import Hop, Instances, Number, Period, Quantity, Set
 from kbqa.programs.search.lexicon import ANCHORS, Lexicon, Word, tokenise
 from kbqa.words import STOP_WORDS, stem
 
@@ -24,7 +24,7 @@ _CONTEXT = _WORDS.stop
 _SLOTS = _CONTEXT + 1 + _ALIASES
 _NEARBY = 2  # tokens on either side that can belong to one phrase
 MATCH_FEATURES = 10
-PORT_FEATURES = 25
+PORT_FEATURES = 26
 _KINDS = ("node", "number", "date", "text", "boolean")
 
 
@@ -61,6 +61,7 @@ class Parts:
         self.hops = [self._hop(relation, inverse) for relation in schema.relations for inverse in (False, True)]
         unnamed = [share for part in schema.relations for share in (part.unnamed_objects, part.unnamed_subjects)]
         self.leads_to_unnamed = np.array(unnamed) > 0.5
+        self.fans_out = np.repeat([part.triples for part in schema.relations], 2) > self.sizes[: 2 * self.relations]
         self.hop_features = np.zeros((2 * self.relations, PORT_FEATURES), np.float32)
         self.meanings = np.zeros((len(self.keys), len(ANCHORS)), np.float32)
         self._vectors = np.zeros((len(self.keys), _SLOTS, lexicon.encoder.dimension), np.float32)
@@ -111,6 +112,22 @@ class Parts:
                 found[1, part] = max(found[1, part], length / max(len(self._letters[part]), len(word)))
         return found
 
+    def suits(self, quantity: Quantity, part: int) -> float:
+        """1 if a quantity lies among a relation's values. If it lies beyond them, minus how near it comes."""
+        relation = self.schema.relations[part]
+        if isinstance(quantity, Period):
+            return float(relation.kind == "date" or relation.years)
+        value = float(quantity.value if isinstance(quantity, Number) else (quantity.low + quantity.high) / 2)
+        if relation.kind == "date":
+            return float(1000 <= value <= 2100)
+        if not relation.bounds:
+            return 0
+        low, high = relation.bounds
+        if low <= value <= high:
+            return 1
+        near, far = sorted(map(abs, (value, low if value < low else high)))
+        return -max(near / far, 0.01)
+
     def with_initials(self, initials: str) -> Sequence[int]:
         return self._with_stem.get(initials, ())
 
@@ -160,6 +177,7 @@ class Parts:
             1 - inverse,
             inverse,
             *[relation.kind == kind for kind in _KINDS],
+            relation.years,
             relation.naming == "label",
             relation.naming == "name",
             min(math.log(max(relation.triples / self.sizes[start], 1)), 2),

@@ -15,13 +15,24 @@ from torch.nn import functional
 from kbqa.programs.search.batch import UNKNOWN_WORD, Batch, collate
 from kbqa.programs.search.grammar import OPS
 from kbqa.programs.search.lexicon import ANCHORS
-from kbqa.programs.search.menu import ACTION_FEATURES, CLASS, MENTION, TOKEN_FEATURES, Menu
+from kbqa.programs.search.menu import (
+    ACTION_FEATURES,
+    CLASS,
+    LINK_SCORE,
+    LINKED,
+    MENTION,
+    MOSTLY,
+    QUANTIFIED,
+    TOKEN_FEATURES,
+    Menu,
+)
 from kbqa.programs.search.parts import MATCH_FEATURES
 
 _INPUT, _HIDDEN, _KEY, _ATTENTION, _MEANING = 128, 192, 96, 48, 24
 _OPERATOR, _ARRIVAL = MENTION + 1, MENTION + 2  # two more roles: an operator's cue, and the class a hop arrives at
 _ROLES = _ARRIVAL + 1
-_LOCATIONS, _PROSPECTS = 5, 8
+_LOCATIONS, _PROSPECTS, _DEBTS = 6, 8, 6
+_POWER = 12  # high powers make sums into near maxima, which lets matrix products do the work
 _NEVER = -1e4
 
 
@@ -38,7 +49,10 @@ class Memory(NamedTuple):
     arrival_resembles: Tensor
     covers: Tensor  # (questions, actions, tokens), from 0 to 1
     arrival_covers: Tensor
-    leads_to: Tensor  # (questions, actions, actions), without the operators
+    reaches: Tensor  # (questions, tokens, 4 x actions): the words that each action and those beyond it resemble
+    explains: Tensor  # (questions, actions, tokens): the same for the action alone, raised to _POWER
+    explainable: Tensor  # (questions, tokens): the best that any action does
+    marks: Tensor  # (questions, tokens, 3): any word, a link, a quantity
     reverses: Tensor  # each hop's opposite action
     start: Tensor
 
@@ -50,6 +64,7 @@ class Progress(NamedTuple):
     covered: Tensor
     last: Tensor  # the words that the last action attended to
     taken: Tensor  # by action: 1 for the last, less for earlier ones
+    owed: Tensor  # by token: a word that matters, and that some action not yet taken would explain better
 
 
 class Ranker(nn.Module):
@@ -76,7 +91,9 @@ class Ranker(nn.Module):
         self.start = nn.Linear(_HIDDEN, _HIDDEN)
         self.step = nn.GRUCell(_KEY + _HIDDEN + _ATTENTION, _HIDDEN)
         self.look = nn.Linear(_HIDDEN, _ROLES * (_ATTENTION + _LOCATIONS))
-        self.decide = nn.Sequential(nn.Linear(2 * _HIDDEN, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, _KEY + _PROSPECTS))
+        self.decide = nn.Sequential(
+            nn.Linear(2 * _HIDDEN + _DEBTS, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, _KEY + _PROSPECTS)
+        )
         # For each learnt part: a key for each direction, and the kind of word that stands for it.
         self.part = nn.Embedding(len(parts) + 1, 2 * _KEY + _HIDDEN, padding_idx=0)
         self.dropout = nn.Dropout(0.15)
@@ -123,6 +140,9 @@ class Ranker(nn.Module):
         arrives = batch.fit.clamp(min=0) * is_class[:, None] * ~is_class[:, :, None]
         arrival = functional.pad(arrives.sqrt() @ resembles[..., :-1], (0, 1, OPS, 0))
         actions = torch.arange(batch.rows.shape[1], device=real.device)
+        reaches, explains = _reaches(batch, arrives)
+        links = batch.token_features[..., LINKED].amax(-1)
+        marks = torch.stack([torch.ones_like(links), links, batch.token_features[..., QUANTIFIED]], -1)
         return Memory(
             tokens,
             token_keys,
@@ -134,7 +154,10 @@ class Ranker(nn.Module):
             functional.pad(arrival[..., :-1], (0, 1), value=1),
             functional.pad(covers, (0, 0, OPS, 0)),
             functional.pad((arrives.sqrt() @ covers).clamp(max=1), (0, 0, OPS, 0)),
-            ((batch.fit > 0) & (batch.rows[:, None] != batch.rows[:, :, None]) & ~is_class[:, None]).float(),
+            reaches,
+            functional.pad(explains, (0, 1, OPS, 0)),
+            functional.pad(explains.amax(1).clamp(max=1) ** (1 / _POWER), (0, 1)),
+            functional.pad(marks, (0, 0, 0, 1)),
             torch.where(batch.roles < CLASS, (actions ^ 1).clamp(max=len(actions) - 1), actions),
             self.start((tokens + ~real[..., None] * _NEVER).amax(1)).tanh(),
         )
@@ -156,14 +179,14 @@ class Ranker(nn.Module):
     def begin(self, memory: Memory, drafts: int) -> Progress:
         nothing = memory.need.new_zeros(len(memory.need), drafts, memory.need.shape[1])
         taken = nothing.new_zeros(len(nothing), drafts, memory.keys.shape[1])
-        return Progress(memory.start[:, None].expand(-1, drafts, -1), nothing, nothing, taken)
+        return Progress(memory.start[:, None].expand(-1, drafts, -1), nothing, nothing, taken, _owed(memory, taken))
 
     def attend(self, memory: Memory, progress: Progress) -> Tensor:
         """Attention of shape (questions, drafts, roles, tokens)."""
         queries, biases = self.look(progress.state).unflatten(-1, (_ROLES, -1)).split([_ATTENTION, _LOCATIONS], -1)
         content = (queries.flatten(1, 2) @ memory.token_keys.mT).unflatten(1, (-1, _ROLES)) / 4
         around = (progress.last @ _offsets(memory.need)[:, :4].flatten(1)).unflatten(-1, (4, -1))
-        located = biases @ torch.cat([2 * progress.covered[:, :, None], around], 2)
+        located = biases @ torch.cat([2 * progress.covered[:, :, None], 2 * progress.owed[:, :, None], around], 2)
         return (content + 2 * located + memory.padding[:, None, None]).softmax(-1)
 
     def score(self, memory: Memory, progress: Progress, attention: Tensor, fit: Tensor, allowed: Tensor) -> Tensor:
@@ -172,7 +195,9 @@ class Ranker(nn.Module):
         worded = by_role.gather(2, memory.roles[:, None, None].expand(-1, fit.shape[1], 1, -1))[:, :, 0]
         arrival = attention[:, :, _ARRIVAL] @ memory.arrival_resembles.mT
         cue = attention[:, :, _OPERATOR] @ memory.tokens
-        query, weights = self.decide(torch.cat([progress.state, cue], -1)).split([_KEY, _PROSPECTS], -1)
+        owed = progress.owed[..., None] * memory.marks[:, None]
+        debts = 5 * torch.cat([owed.sum(2).log1p(), owed.amax(2)], -1)
+        query, weights = self.decide(torch.cat([progress.state, cue, debts], -1)).split([_KEY, _PROSPECTS], -1)
         prospects = (weights[:, :, None] @ self._prospects(memory, progress, fit))[:, :, 0]
         logits = (worded + 1e-9).log() + (arrival + 1e-9).log() + query @ memory.keys.mT / 2
         return (logits + functional.pad(2 * prospects, (OPS, 0))).masked_fill(~allowed, _NEVER).log_softmax(-1)
@@ -180,14 +205,11 @@ class Ranker(nn.Module):
     @torch.no_grad()
     def _prospects(self, memory: Memory, progress: Progress, fit: Tensor) -> Tensor:
         """For each action: how it fits the data, and what it and the actions beyond it could still account for."""
-        uncovered = (1 - progress.covered) * memory.need[:, None]
-        gain = uncovered @ memory.covers[:, OPS:].mT
-        arrival_gain = uncovered @ memory.arrival_covers[:, OPS:].mT
-        next_gain = (gain + arrival_gain).clamp(max=1) ** 3 @ memory.leads_to.mT
-        later_gain = next_gain.clamp(max=1) ** 3 @ memory.leads_to.mT
+        uncovered = ((1 - progress.covered) * memory.need[:, None])[..., :-1]
+        gains = (uncovered @ memory.reaches).unflatten(-1, (4, -1))
+        gains = (gains - gains.amax(-1, keepdim=True)).clamp(min=-2)
         taken = progress.taken[..., OPS:]
         undone = taken.gather(2, memory.reverses[:, None].expand_as(taken))
-        gains = torch.stack([gain, arrival_gain, next_gain, later_gain], 2).tanh()
         return torch.cat([gains, torch.stack([(fit.abs() + 1e-3).log() / 4, fit < 0, taken, undone], 2)], 2)
 
     def advance(self, memory: Memory, progress: Progress, attention: Tensor, actions: Tensor) -> Progress:
@@ -204,7 +226,30 @@ class Ranker(nn.Module):
         given = torch.cat([_rows(memory.keys, actions), here @ memory.tokens, remaining], -1)
         state = self.step(given.flatten(0, 1), progress.state.flatten(0, 1)).view_as(progress.state)
         taken = (progress.taken * (0.5 + 0.5 * (progress.taken < 0.75))).scatter(2, actions[..., None], 1)
-        return Progress(state, covered, here, taken)
+        return Progress(state, covered, here, taken, _owed(memory, taken))
+
+
+@torch.no_grad()
+def _owed(memory: Memory, taken: Tensor) -> Tensor:
+    explained = ((taken > 0).float() @ memory.explains).clamp(max=1) ** (1 / _POWER)
+    return (memory.explainable[:, None] - explained).relu() * memory.need[:, None]
+
+
+def _reaches(batch: Batch, arrives: Tensor) -> tuple[Tensor, Tensor]:
+    """How well each word is matched by an action, with the class it arrives at, and within one and two more hops."""
+    best = batch.match[..., :3].amax(-1).maximum(batch.match[..., -1])
+    scores = batch.features[..., LINK_SCORE, None]
+    likeness = _rows(torch.cat([(1.6 * best - 0.4).clamp(0, 1), batch.spans], 1), batch.rows)
+    likeness = torch.where(scores > 0, likeness * scores, likeness)
+    onward = (batch.fit > 0) & (batch.rows[:, None] != batch.rows[:, :, None])
+    own = (likeness + 0.01) ** _POWER
+    arrived = own + (arrives > 0).float() @ own
+    next_hops = (onward & (batch.roles != CLASS)[:, None]).float()
+    passing = next_hops * (batch.roles < CLASS)[:, None]
+    near = arrived + next_hops @ arrived
+    far = near + (passing @ next_hops > 0).float() @ arrived
+    reaches = torch.cat([own, arrived, near, far], 1).clamp(max=1) ** (1 / _POWER)
+    return reaches.mT, own + (arrives > MOSTLY).float() @ own
 
 
 def _rows(table: Tensor, rows: Tensor) -> Tensor:
