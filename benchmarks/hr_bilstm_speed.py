@@ -7,6 +7,7 @@ relations, padded to the longest name, and it pads questions to 40 words.
 import argparse
 import resource
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -77,10 +78,12 @@ def main():
     types = read_types(data / "freebase" / "relations.tsv.gz")
     ports = {name: 2 * number for number, name in enumerate(types)}
     questions = [q for q in read_simplequestions(data / "simplequestions") if q.relation in ports]
-    train, test = (
-        [RelationExample(q.text, q.mention, (ports[q.relation],)) for q in questions if q.split == split]
-        for split in ("train", "test")
-    )
+    train = [RelationExample(q.text, q.mention, (ports[q.relation],)) for q in questions if q.split == "train"]
+    test = [
+        RelationExample(q.text, q.mention, (ports[q.relation],), tuple(ports[c] for c in q.candidates if c in ports))
+        for q in questions
+        if q.split == "test" and q.candidates
+    ]
     # Their values do not change the time.
     vectors = dict(zip(types, np.random.default_rng(0).normal(size=(len(types), DIMENSION)), strict=True))
     options = FitOptions(device="cpu", relation_vectors=lambda: vectors)
@@ -88,15 +91,22 @@ def main():
     lesson = detector.lesson(train, (), options)
     trainer = Trainer(lesson, detector.variant, PAPER, options)
     training = sum(map(len, trainer.draw_epoch(np.random.default_rng(0)))) / seconds(trainer.fit)
-    detector.adopt(trainer)
-    # From the text to the best relation, with the relations' one encoding included.
-    scoring = len(test) / seconds(lambda: predict(detector, test))
+    scoring = []
+    for examples in (test, [example._replace(candidates=()) for example in test]):
+        # From the text to the best relation, with the relations' one encoding included.
+        detector.adopt(trainer)
+        scoring.append(len(test) / seconds(partial(predict, detector, examples)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(
         f"Ours in {fast_dtype(torch.device('cpu'))}, with a peak of {peak:.1f} GB; {torch.get_num_threads()} threads.\n"
     )
     print("| Questions a CPU-second | Baseline | Ours | Ratio |\n|---|---|---|---|")
-    for name, slow, fast in zip(("Training", "Scoring"), baseline_rates(lesson), (training, scoring), strict=True):
+    slow_training, slow_scoring = baseline_rates(lesson)
+    for name, slow, fast in (
+        ("Training", slow_training, training),
+        ("Scoring among the subject's relations", slow_scoring, scoring[0]),
+        ("Scoring all relations, ours in both directions", slow_scoring, scoring[1]),
+    ):
         print(f"| {name} | {slow:,.0f} | {fast:,.0f} | {fast / slow:.0f} |")
 
 

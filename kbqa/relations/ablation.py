@@ -1,6 +1,6 @@
 """HR-BiLSTM as a relation detector, with or without the Adapter, under the names of the paper's rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -45,7 +45,8 @@ class RecurrentDetector:
         self._vocabulary: dict[str, int] = {}
         self._tokens: Tensor | None = None  # for each port
         self._tuned_tokens: Tensor | None = None
-        self._ports: Tensor | None = None
+        self._ports = np.empty((0, 0), np.float32)
+        self._is_encoded = np.zeros(2 * len(relations), bool)
 
     def fit(
         self,
@@ -80,7 +81,8 @@ class RecurrentDetector:
             # A translation the other way is the opposite vector.
             graph = self._by_port(torch.stack([graph, -graph], 1), has_vector, table) * TOKEN_LENGTH
         held_out = [(self._numbers(_question_words(e.text, e.mention)), e) for e in validation]
-        return Lesson(list(map(self._numbers, questions)), examples, held_out, self._port_names(), table, graph)
+        names = self._port_names(range(2 * len(self.relations)))
+        return Lesson(list(map(self._numbers, questions)), examples, held_out, names, table, graph)
 
     def _graph_vectors(self, vectors: Vectors) -> tuple[list[bool], Tensor]:
         has_vector = [relation.iri in vectors for relation in self.relations]
@@ -102,22 +104,46 @@ class RecurrentDetector:
 
     def adopt(self, trainer: Trainer) -> None:
         """Takes on a trainer's network, and what it makes of each relation."""
-        self.network, self._ports = trainer.eval().network, None
-        self.network.words = Table(self.network.words.vectors()).to(trainer.device)
+        network = trainer.eval().network
+        network.words = Table(network.words.vectors()).to(trainer.device)
+        self._use(network)
         with torch.no_grad():
             self._tokens = trainer.port_tokens(torch.arange(2 * len(self.relations)))
         self._tuned_tokens = trainer.tokens.vectors() if trainer.tokens and self.variant.has_second_stage else None
 
     def score(self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None]) -> np.ndarray:
-        network = self._trained()
+        self._encode_ports(np.arange(len(self._is_encoded)))
+        return self._encode_questions(texts, mentions) @ self._ports.T
+
+    def score_ports(
+        self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None], ports: np.ndarray
+    ) -> np.ndarray:
+        """Those columns of `score`, at the cost of only those ports."""
+        self._encode_ports(ports)
+        return self._encode_questions(texts, mentions) @ self._ports[ports].T
+
+    def _encode_questions(self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None]) -> np.ndarray:
         if not texts:
-            return np.empty((0, 2 * len(self.relations)), np.float32)
+            return self._ports[:0]
+        network = self._trained()
         questions = [self._numbers(_question_words(*pair)) for pair in zip(texts, mentions, strict=True)]
         with torch.no_grad(), mixed_precision(network.words.start.device):
-            if self._ports is None:
-                self._ports = LOGIT_SCALE * network.relations(self._port_names(), self._tokens)
-            vectors = network.questions(questions)
-        return (vectors @ self._ports.T).cpu().numpy()
+            return network.questions(questions).cpu().numpy()
+
+    def _encode_ports(self, ports: np.ndarray) -> None:
+        """Each port is encoded once, when it is first needed."""
+        network, new = self._trained(), ports[~self._is_encoded[ports]].tolist()
+        if not new:
+            return
+        tokens = None if self._tokens is None else self._tokens[new]
+        with torch.no_grad(), mixed_precision(network.words.start.device):
+            self._ports[new] = LOGIT_SCALE * network.relations(self._port_names(new), tokens).cpu().numpy()
+        self._is_encoded[new] = True
+
+    def _use(self, network: HRBiLSTM) -> None:
+        self.network = network
+        self._ports = np.zeros((len(self._is_encoded), 2 * network.lower.units), np.float32)
+        self._is_encoded[:] = False
 
     def relation_spaces(self) -> dict[str, np.ndarray]:
         """Each relation's vector, before and after the Adapter if this run had one."""
@@ -143,12 +169,13 @@ class RecurrentDetector:
             raise ModelError(f"{path} was trained on a graph that has none of this one's relations. Train it again.")
         words, tokens, device = tensors.pop("words"), tensors.pop("tokens", None), choose_device()
         self._vocabulary = {word: row for row, word in enumerate(data["words"])}
-        self.network = HRBiLSTM(Table(words), tensors["lower.recur.0.weight"].shape[1]).to(device).eval()
-        self.network.load_state_dict(tensors)
+        network = HRBiLSTM(Table(words), tensors["lower.recur.0.weight"].shape[1]).to(device).eval()
+        network.load_state_dict(tensors)
+        self._use(network)
         if tokens is not None:
             has_vector = [relation.iri in saved for relation in self.relations]
             tokens = self._by_port(tokens.view(len(saved), 2, -1)[rows], has_vector, words).to(device)
-        self._tokens, self._tuned_tokens, self._ports = tokens, None, None
+        self._tokens, self._tuned_tokens = tokens, None
 
     def _trained(self) -> HRBiLSTM:
         if self.network is None:
@@ -156,13 +183,17 @@ class RecurrentDetector:
         return self.network
 
     def _names(self) -> list[list[str]]:
-        return [split_words(f"{relation.context} {relation.label}")[-MAX_WORDS:] for relation in self.relations]
+        return list(map(_name_words, self.relations))
 
-    def _port_names(self) -> list[Words]:
-        return [self._numbers(words) for name in self._names() for words in (name, [_INVERSE, *name])]
+    def _port_names(self, ports: Iterable[int]) -> list[Words]:
+        return [self._numbers([_INVERSE] * (port % 2) + _name_words(self.relations[port // 2])) for port in ports]
 
     def _numbers(self, words: Sequence[str]) -> Words:
         return tuple(self._vocabulary.get(word, 0) for word in words) or (0,)
+
+
+def _name_words(relation: Relation) -> list[str]:
+    return split_words(f"{relation.context} {relation.label}")[-MAX_WORDS:]
 
 
 def _question_words(text: str, mention: tuple[int, int] | None) -> list[str]:

@@ -89,15 +89,23 @@ def mask_mention(text: str, mention: tuple[int, int] | None) -> str:
 
 def predict(detector: RelationDetector, examples: Sequence[RelationExample]) -> list[int]:
     """Each example's best port, among its candidates if it has any."""
+    # Questions that differ only in their subject come together, so that a detector can encode them once.
+    order = sorted(range(len(examples)), key=lambda at: mask_mention(examples[at].text, examples[at].mention).lower())
     best: list[int] = []
     for start in range(0, len(examples), SCORING_BATCH):
-        batch = examples[start : start + SCORING_BATCH]
-        scores = detector.score([example.text for example in batch], [example.mention for example in batch])
+        batch = [examples[at] for at in order[start : start + SCORING_BATCH]]
+        texts, mentions = [example.text for example in batch], [example.mention for example in batch]
+        if hasattr(detector, "score_ports") and all(example.candidates for example in batch):
+            columns = np.array(sorted(set().union(*(example.candidates for example in batch))))
+            scores = detector.score_ports(texts, mentions, columns)
+        else:
+            scores = detector.score(texts, mentions)
+            columns = np.arange(len(scores[0]))
         for example, row in zip(batch, scores, strict=True):
             # Sorted, so that a tie never favours the candidate that was listed first.
             ports = sorted(example.candidates)
-            best.append(ports[row[ports].argmax()] if ports else int(row.argmax()))
-    return best
+            best.append(ports[row[columns.searchsorted(ports)].argmax()] if ports else int(row.argmax()))
+    return [best[place] for place in np.argsort(order)]
 
 
 def accuracy(detector: RelationDetector, examples: Sequence[RelationExample]) -> float:

@@ -54,6 +54,13 @@ def test_every_row_learns_both_directions_and_survives_saving(name, tmp_path):
     assert loaded.score([], []).shape == (0, 12)
 
 
+def test_some_ports_score_as_they_do_among_all():
+    detector, ports = fitted(), np.array([1, 4, 11])
+    some = detector.score_ports(["whose genre is it"], [None], ports)
+    np.testing.assert_allclose(some, fitted().score(["whose genre is it"], [None])[:, ports], atol=0.1)
+    np.testing.assert_allclose(scores(detector), scores(fitted()), atol=0.1)
+
+
 def test_fine_tuning_strands_unseen_relations_and_the_adapter_moves_them():
     start = fitted(Variant("frozen")).relation_spaces()["Fine-tuned"]
     tuned, adapted = (np.abs(space - start).max(1) > 1e-4 for space in fitted().relation_spaces().values())
