@@ -16,7 +16,7 @@ from kbqa.graph.schema import Relation
 from kbqa.relations.hr_bilstm import HRBiLSTM, Table, Words
 from kbqa.relations.trainable import DetectorFactory, FitOptions, RelationExample, Vectors, mask_mention
 from kbqa.relations.two_stage import Lesson, Recipe, Trainer, Variant
-from kbqa.relations.vectors import DIMENSION, fill_missing, split_words, stacked, starting_words
+from kbqa.relations.vectors import fill_missing, split_words, stacked, starting_words, vector_size
 from kbqa.scoring import saving
 from kbqa.scoring.devices import choose_device, mixed_precision
 from kbqa.scoring.training import seed_everything
@@ -70,7 +70,7 @@ class RecurrentDetector:
         graph = None
         if self.variant.vectors != "none":
             has_vector, graph = self._graph_vectors(options.relation_vectors())
-        dimension = len(next(iter(given_words.values()), range(DIMENSION))) if graph is None else graph.shape[1]
+        dimension = vector_size(given_words) if graph is None else graph.shape[1]
         questions = [_question_words(example.text, example.mention) for example in examples]
         seed_everything(options.seed)
         words, table = starting_words(chain(*questions, *self._names()), dimension, given_words, options.encoder)

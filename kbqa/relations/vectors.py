@@ -43,6 +43,19 @@ def stacked(vectors: Vectors, names: Iterable[str]) -> Tensor:
     return torch.from_numpy(table)
 
 
+def vector_size(vectors: Vectors) -> int:
+    """That of the first vector, or the default if there is none."""
+    return len(next(iter(vectors.values()), range(DIMENSION)))
+
+
+def check_same_size(words: int, graph: int) -> None:
+    if words != graph:
+        raise InputError(
+            f"The word vectors have {words} numbers and the graph's have {graph}. "
+            f"One network reads both: run `kbqa embed --dimension {words}`, or give other word vectors."
+        )
+
+
 def starting_words(needed: Iterable[str], dimension: int, given: Vectors, encoder: str) -> tuple[list[str], Tensor]:
     """The needed words and common ones, with unit vectors: the `given` ones or else those of the encoder's table."""
     if not given:
@@ -50,11 +63,7 @@ def starting_words(needed: Iterable[str], dimension: int, given: Vectors, encode
     words = list(dict.fromkeys(chain(needed, islice(given, COMMON_WORDS))))
     known = torch.tensor([word in given for word in words])
     vectors = stacked(given, (word for word in words if word in given))
-    if vectors.shape[1] != dimension:
-        raise InputError(
-            f"The word vectors have {vectors.shape[1]} numbers and the graph's have {dimension}. "
-            f"One network reads both: run `kbqa embed --dimension {vectors.shape[1]}`, or give other word vectors."
-        )
+    check_same_size(vectors.shape[1], dimension)
     table = torch.randn(len(words), dimension)
     table[known] = vectors
     return words, functional.normalize(table)

@@ -78,6 +78,7 @@ def run(
     from kbqa.evaluation.sqb.runs import Benchmark, Run, limit_relations, write_predictions
     from kbqa.extras import require
     from kbqa.pipelines.cli.sqb_vectors import RunVectors
+    from kbqa.relations.ablation import ROWS
     from kbqa.relations.trainable import FitOptions, find_detector
     from kbqa.scoring.devices import choose_device
     from kbqa.scoring.distributed import is_first_process
@@ -95,6 +96,8 @@ def run(
     choose_device(device)
     benchmark = Benchmark.read(data, graph or ())
     vectors = RunVectors(benchmark.names, data, graph or [], embeddings, word_vectors, out)
+    if not ROWS.keys().isdisjoint(detectors):
+        vectors.check_sizes()
     runs = []
     for number, name, whole in _folds(benchmark, seed or [0], folds, fold or []):
         options = FitOptions(number, epochs, None, device, encoder, False, vectors.relations, vectors.words)

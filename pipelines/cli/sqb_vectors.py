@@ -10,6 +10,7 @@ from kbqa.datasets.subjects import read_facts
 from kbqa.errors import InputError
 from kbqa.evaluation.sqb.runs import file_digest
 from kbqa.relations.trainable import Vectors
+from kbqa.relations.vectors import check_same_size, vector_size
 from kbqa.scoring.distributed import is_first_process
 
 
@@ -33,6 +34,10 @@ class RunVectors:
 
             self._words = load_word_vectors(words)
 
+    def check_sizes(self) -> None:
+        if self._relations and self._words:
+            check_same_size(vector_size(self._words), vector_size(self._relations))
+
     def relations(self) -> Vectors:
         return self._relations or self._load(self._trained())
 
@@ -52,12 +57,13 @@ class RunVectors:
 
         if not self._graph:
             raise InputError("This detector needs relation vectors. Pass --embeddings FILE, or --graph to train them.")
-        path = self._out / f"transe-{self.fingerprints['graph']}.safetensors"
+        dimension = vector_size(self._words)  # HR-BiLSTM reads both with one layer
+        path = self._out / f"transe-{dimension}-{self.fingerprints['graph']}.safetensors"
         if not path.exists():
             triples = number_triples(fact for fact in read_facts(self._graph) if not fact.is_name)
             folder = path.with_suffix("")
             # Only the relations' vectors are kept: FB2M's entities would take gigabytes.
-            trained = embed_graph(triples, settings=EmbeddingSettings(folder=folder))
+            trained = embed_graph(triples, settings=EmbeddingSettings(dimension, folder=folder))
             replace(trained, entities={}).save(path)
             if is_first_process():
                 shutil.rmtree(folder, ignore_errors=True)

@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from kbqa.catalog import Catalog
+from kbqa.embeddings import load_vectors
 from kbqa.errors import InputError
 from kbqa.evaluation.sqb.scores import Prediction, Result, score_predictions, table_rows
 from kbqa.pipelines.cli.sqb import app
@@ -114,6 +115,13 @@ def test_the_encoder_detector_finds_unseen_relations(sqb):
     assert json.loads(sqb("run", f"{GRAPH} --epochs 1 --json"))["unseen_micro"] > 90
 
 
+def test_the_graph_is_embedded_at_the_size_of_the_word_vectors(sqb, tmp_path):
+    (tmp_path / "glove.txt").write_text("size 0.1 0.2 0.3\nage 0.3 0.1 0.2\n")
+    sqb("run", f"{GRAPH} --detector adapter --word-vectors glove.txt --epochs 1")
+    vectors = load_vectors(next((tmp_path / "runs" / "sqb").glob("transe-*")))
+    assert vectors.relations["shop.item.size"].shape == (3,)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -124,11 +132,14 @@ def test_the_encoder_detector_finds_unseen_relations(sqb):
         ("--predictions own.py/p.jsonl", "cannot be written"),
         ("--embeddings ragged.txt", "line 2"),
         ("--embeddings foreign.txt", "no vector for any"),
+        ("--detector adapter --embeddings pairs.txt --word-vectors glove.txt", "have 3 numbers and the graph's have 2"),
     ],
 )
 def test_bad_input_stops_before_training(sqb, tmp_path, options, cause):
     (tmp_path / "ragged.txt").write_text("shop.item.size 0.1 0.2\nshop.item.age 0.1\n")
     (tmp_path / "foreign.txt").write_text("other 0.1 0.2\n")
+    (tmp_path / "pairs.txt").write_text("shop.item.size 0.1 0.2\n")
+    (tmp_path / "glove.txt").write_text("size 0.1 0.2 0.3\n")
     with pytest.raises(InputError, match=cause):
         sqb("run", f"--detector own:Words {options}")
     assert not sys.modules["own"].Words.fits
