@@ -29,7 +29,11 @@ def difference(path: Path) -> str | None:
     try:
         if canonical(read_quads(path)) != canonical(expected):
             return "read differently"
-        return "stored differently" if canonical(EmbeddedGraph.load(path, None).quads()) != canonical(merged) else None
+        return (
+            "stored differently"
+            if canonical(EmbeddedGraph.from_quads(read_quads(path), None).quads()) != canonical(merged)
+            else None
+        )
     except InputError as error:
         return error.cause
 

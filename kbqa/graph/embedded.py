@@ -1,6 +1,6 @@
 """The default store: Oxigraph, on disk or in memory."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -9,9 +9,6 @@ from pyoxigraph import DefaultGraph, Quad, QueryBoolean, QuerySolutions, Store
 from kbqa.errors import StoreError
 from kbqa.graph.conversion import boolean_result, to_term
 from kbqa.graph.protocol import Result
-from kbqa.graph.rdf_files import load_natively, read_rdf
-from kbqa.graph.sources import Paths, find_sources, read_quads
-from kbqa.graph.tables import TableKind, read_tables
 
 
 class EmbeddedGraph:
@@ -19,20 +16,6 @@ class EmbeddedGraph:
 
     def __init__(self, store: Store) -> None:
         self._store: Store | None = store
-
-    @classmethod
-    def load(
-        cls, paths: Paths, directory: Path | None, table: TableKind | None = None, exclude: Collection[str] = ()
-    ) -> Self:
-        """Store what `read_quads` reads in an empty `directory`, or in memory for None."""
-        if exclude:
-            return cls.from_quads(read_quads(paths, table, exclude), directory)
-        rdf_files, tables = find_sources(paths)
-        return cls._build(directory, rdf_files, read_tables(tables, table))
-
-    @classmethod
-    def from_quads(cls, quads: Iterable[Quad], directory: Path | None) -> Self:
-        return cls._build(directory, [], quads)
 
     @classmethod
     def open(cls, directory: Path) -> Self:
@@ -43,16 +26,14 @@ class EmbeddedGraph:
             raise StoreError(f"cannot open the store in {directory} ({error}); index the graph again") from None
 
     @classmethod
-    def _build(cls, directory: Path | None, rdf_files: list[Path], quads: Iterable[Quad]) -> Self:
+    def from_quads(cls, quads: Iterable[Quad], directory: Path | None) -> Self:
+        """Store the quads in an empty `directory`, or in memory for None."""
         try:
             if directory is not None:
                 directory.mkdir(parents=True, exist_ok=True)
                 if any(directory.iterdir()):
                     raise StoreError(f"cannot load a graph into {directory}, which is not empty")
             store = Store(directory)
-            for path in rdf_files:
-                if not load_natively(path, store):
-                    store.bulk_extend(_merged(read_rdf(path)))
             store.bulk_extend(_merged(quads))
             store.flush()
             store.optimize()  # merges the batches of a large load, which every read would otherwise search in turn

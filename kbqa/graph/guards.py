@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from xml.parsers import expat
 
 from kbqa.errors import InputError
@@ -13,25 +13,27 @@ MAX_DOCTYPE_BYTES = 1 << 20
 MAX_NESTING = 128
 
 _NESTED = (dict, list)
-_TRIPLE_TERM_MARK = re.compile(rb"<<\(|\)>>|\.\r?\n")
+_BLOCK_BYTES = 1 << 20
+_CLOSINGS = re.compile(rb"(?:\)>>\s*)+")
 _ENTITY = re.compile(rb"""<\s*!ENTITY\s*%?\s*(\S+)\s+(?:"([^"]*)"|'([^']*)')?""")
 
 
-class ShallowStream:
-    """Passes on Turtle and its kin until triple terms nest so deep that they would overflow the parser's stack."""
+def check_triple_terms(path: Path) -> None:
+    """Refuse Turtle and its kin where triple terms nest so deep that they would overflow the parser's stack.
 
-    def __init__(self, stream: IO[bytes], path: Path) -> None:
-        self._stream, self._path = stream, path
-        self._depth = 0
-
-    def read(self, size: int = -1) -> bytes:
-        chunk = self._stream.read(size)
-        if self._depth or b"<<(" in chunk:
-            for mark in _TRIPLE_TERM_MARK.findall(chunk):
-                self._depth = self._depth + 1 if mark == b"<<(" else 0
-                if self._depth > MAX_NESTING:
-                    raise InputError(f"triple terms are nested more than {MAX_NESTING} deep", self._path)
-        return chunk
+    They nest only as objects, so a deep one ends in a run of `)>>` that only spaces and comments can break up.
+    Counting those needs no parser, and text in strings or comments can add to the count but never hide a run.
+    """
+    run = lines_before = 0
+    with open_bytes(path) as stream:
+        while block := stream.read(_BLOCK_BYTES) + stream.readline():
+            for number, line in enumerate(block.splitlines() if run or b")>>" in block else (), lines_before + 1):
+                if line.lstrip()[:1] not in b"#)":
+                    run = 0
+                run += max((closings.count(b")") for closings in _CLOSINGS.findall(line)), default=0)
+                if run > MAX_NESTING:
+                    raise InputError(f"triple terms are nested more than {MAX_NESTING} deep", path, number)
+            lines_before += block.count(b"\n")
 
 
 def check_xml(path: Path) -> None:

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 from urllib.parse import quote
 
-from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Store, Triple, parse
+from pyoxigraph import Literal, NamedNode, Quad, RdfFormat, Triple, parse
 
 from kbqa.errors import InputError
-from kbqa.graph.guards import ShallowStream, check_json_ld, check_xml
+from kbqa.graph.guards import check_json_ld, check_triple_terms, check_xml
 from kbqa.textfiles import file_suffix, open_bytes
 
 FORMATS = {
@@ -52,21 +52,6 @@ def read_rdf(path: Path) -> Iterator[Quad]:
     return _parse(path, rdf_format)
 
 
-def load_natively(path: Path, store: Store) -> bool:
-    """Load a file of valid triples without passing them through Python. False if it needs `read_rdf`."""
-    if FORMATS[file_suffix(path)].supports_datasets:
-        return False
-    rdf_format = _checked_format(path)
-    try:
-        with _open(path) as stream:
-            store.bulk_load(stream, rdf_format, base_iri=_base(path))
-    except InputError as error:
-        if _IRI_FAULT.search(error.cause):
-            return False
-        raise
-    return True
-
-
 @lru_cache(maxsize=1 << 16)
 def repair_iri(iri: str) -> NamedNode:
     """The IRI, with what it may not hold percent-encoded. Raises ValueError if that does not make it valid."""
@@ -82,16 +67,14 @@ def _checked_format(path: Path) -> RdfFormat:
     if file_suffix(path) == ".owl":  # ontology editors give every syntax this suffix
         with _open(path) as stream:
             if not re.match(rb"\s*<(\?xml|!|[\w:]+\s)", stream.read(4096)):
-                return RdfFormat.TURTLE
+                rdf_format = RdfFormat.TURTLE
     if rdf_format == RdfFormat.RDF_XML:
         check_xml(path)
     elif rdf_format == RdfFormat.JSON_LD:
         check_json_ld(path)
+    else:
+        check_triple_terms(path)
     return rdf_format
-
-
-def _base(path: Path) -> str:
-    return path.resolve().as_uri()
 
 
 @contextmanager
@@ -100,7 +83,7 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
         if stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
             stream.seek(0)
         try:
-            yield cast(IO[bytes], ShallowStream(stream, path))
+            yield stream
         except SyntaxError as error:
             raise InputError(re.sub(r"^Parser error [^:]*: ", "", error.msg), path, error.lineno) from None
         except MemoryError as error:  # how the parser reports a token that never ends
@@ -109,7 +92,7 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
 
 def _parse(path: Path, rdf_format: RdfFormat, lenient: bool = False) -> Iterator[Quad]:
     with _open(path) as stream:
-        yield from parse(stream, rdf_format, base_iri=_base(path), rename_blank_nodes=True, lenient=lenient)
+        yield from parse(stream, rdf_format, base_iri=path.resolve().as_uri(), rename_blank_nodes=True, lenient=lenient)
 
 
 def _repaired(quads: Iterator[Quad], first_fault: InputError) -> Iterator[Quad]:

@@ -31,6 +31,11 @@ def without_excluded_graphs(graph: EndpointGraph, exclude: Sequence[str]) -> tup
             excluded |= match_exclusions([entry], dict.fromkeys(named, ()))
     if not any(iri in graph.graphs if graph.graphs else _shows_in_default_graph(graph, iri) for iri in excluded):
         return graph, named
+    if graph.searches_union:
+        raise InputError(
+            "the endpoint cannot search its default graph with only some named graphs; "
+            "choose what to search with --named-graph instead of excluding a graph"
+        )
     remaining = [iri for iri in graph.graphs or named if iri not in excluded]
     if not remaining:
         raise InputError("every named graph of the endpoint is excluded, which leaves nothing to search")

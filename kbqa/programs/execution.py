@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from kbqa.answer import Answer, ResultTable
+from kbqa.graph.excerpt import ExcerptTooLargeError
 from kbqa.graph.protocol import Graph, Result
 from kbqa.graph.schema import Schema
 from kbqa.graph.terms import Term
 from kbqa.programs.display import Labeller, Row, in_order, values_of
 from kbqa.programs.explanation import ProgramExplanation
+from kbqa.programs.gathering import gather
 from kbqa.programs.language import Aggregate, Difference, Program, Summary, Table, Top
+from kbqa.programs.running import is_virtuoso, run_queries
 from kbqa.programs.sparql import MAX_ROWS, compile_program
 from kbqa.programs.structure import named_terms
 from kbqa.programs.wording import Wording
@@ -25,7 +29,8 @@ class Executor:
 
     def results(self, programs: Sequence[Program]) -> list[Result]:
         """Each program's rows as the store gives them, at most MAX_ROWS. A value that does not exist gives no row."""
-        results = self.graph.query_many([compile_program(program, self.schema) for program in programs])
+        queries = [(program, compile_program(program, self.schema)) for program in programs]
+        results = run_queries(self.graph, self.schema, queries)
         return [_capped(program, result) for program, result in zip(programs, results, strict=True)]
 
     def answer(
@@ -39,7 +44,9 @@ class Executor:
         """Give `result` if the program has been run already. Steps and evidence are fetched when they are read."""
         sparql = compile_program(program, self.schema)
         if result is None:
-            result = _capped(program, self.graph.query(sparql))
+            result = _capped(program, *run_queries(self.graph, self.schema, [(program, sparql)]))
+        if result.complete is False and len(result.rows) < MAX_ROWS and is_virtuoso(self.graph):
+            result = self._uncut(program, sparql, result)
         shown = values_of((term for row in result.rows for term in row), self.labels)
         rows: list[Row] = [tuple([term and shown[term] for term in row]) for row in result.rows]
         rows = in_order(rows, program, set(named_terms(program)) if len(rows) > 1 else ())
@@ -58,6 +65,12 @@ class Executor:
         last_step = (sparql, answer.values, answer.complete)
         answer.explanation = ProgramExplanation(self.graph, self.schema, self.labels, program, last_step, alternatives)
         return answer
+
+    def _uncut(self, program: Program, sparql: str, cut: Result) -> Result:
+        """Goes past Virtuoso's row cap by working the answer out from facts, which can be fetched in pages."""
+        with suppress(ExcerptTooLargeError):
+            return _capped(program, *gather([program], self.graph, self.schema).query_many([sparql]))
+        return cut
 
     def _label(self, term: Term) -> str:
         return str(values_of([term], self.labels)[term])

@@ -15,6 +15,7 @@ produces provides publishes requires sells serves speaks supervises supplies sup
 writes
 """
 _VERBS = frozenset(_VERB_LIST.split())
+_PARTICIPLES = frozenset(["born", "built", "made", "sold", "written", "held", "begun", "sent", "paid", "won"])
 _IRREGULAR_PLURALS = {"person": "people", "child": "children", "man": "men", "woman": "women"}
 
 
@@ -30,6 +31,26 @@ def plural(noun: str) -> str:
     elif word.isascii() and word.isalpha() and not word.endswith("s") and word not in _PREPOSITIONS:
         word += "s"
     return stem + space + word + of + rest
+
+
+def with_article(noun: str) -> str:
+    if noun.endswith("s") and not noun.endswith(("ss", "us")):
+        return noun
+    return f"{'an' if noun[:1].lower() in 'aeio' else 'a'} {noun}"
+
+
+def is_participle(label: str) -> bool:
+    return label in _PARTICIPLES or (label.isalpha() and label.endswith("ed") and not label.endswith("eed"))
+
+
+def yes_or_no(subject: str, predicate: str) -> str | None:
+    """Asks a plural predicate of one thing: "are in Texas" gives "Is Austin in Texas"."""
+    verb, _, rest = predicate.partition(" ")
+    if verb == "either" or " and " in predicate:
+        return None
+    rest = rest.replace(" their ", " its ").replace(" them", " it")
+    singular = {"are": "Is", "were": "Was", "do": "Does"}
+    return f"{singular[verb]} {subject} {rest}" if verb in singular else f"Does {subject} {verb} {rest}".strip()
 
 
 def listed(words: list[str]) -> str:
@@ -73,7 +94,7 @@ class RelationPhrase:
 
     def question(self, subject: str, several: bool) -> str:
         if self.form == "noun":
-            return f"What is {self.of(subject)}"
+            return f"What are the {plural(self.label)} of {subject}" if several else f"What is {self.of(subject)}"
         if self.form == "verb":
             return f"What {'do' if several else 'does'} {subject} {self._infinitive}"
         return f"What {'are' if several else 'is'} {subject} {self.label}"
@@ -82,7 +103,7 @@ class RelationPhrase:
         """Of the relation's subjects."""
         if self.form == "noun":
             if value is None:
-                return f"have {'no' if negative else 'some'} {self.label}"
+                return f"have no {self.label}" if negative else f"have {with_article(self.label)}"
             return f"{'do not ' * negative}have {value} as their {self.label}"
         value = value or ("anything" if negative else "something")
         if self.form == "verb":

@@ -9,9 +9,10 @@ from decimal import Decimal
 from kbqa.graph.schema import Schema
 from kbqa.graph.terms import Term
 from kbqa.programs import language as lang
+from kbqa.programs.algebra import ends_of
 from kbqa.programs.holdings import at_end, held_by, relation_of
 from kbqa.programs.naming import local_name
-from kbqa.programs.phrases import RelationPhrase, listed, plural
+from kbqa.programs.phrases import RelationPhrase, is_participle, listed, plural, with_article, yes_or_no
 from kbqa.programs.stored_values import MONTHS, period_of
 
 _FUNCTIONS = {"sum": "total", "average": "average", "minimum": "lowest", "maximum": "highest"}
@@ -39,6 +40,8 @@ class Wording:
                 return f"Which {self._kind(hop)} {self._phrase(iri).predicate(self.name(source))}"
             case lang.Follow(source, hop):
                 several = not isinstance(source, lang.Things | lang.Top)
+                if event := self._event(source, lang.Measure((hop,))):
+                    return f"When {'were' if several else 'was'} {self.name(source)} {event}"
                 return self._phrase(hop.relation).question(self.name(source), several)
             case lang.Where(source, condition):
                 return f"Which {self._among(source)} {self._predicate(source, condition)}"
@@ -46,9 +49,14 @@ class Wording:
                 return f"Which {self._among(left)} are also among {self.name(right)}"
             case lang.Without(left, right):
                 return f"Which {self._among(left)} are not {self._one_of(right)}"
-            case lang.Top(source, k=k):
-                subject = f"{k} {self._among(source)} have" if k and k > 1 else f"of {self.name(source)} has"
-                return f"Which {subject} {self._superlative(program)}"
+            case lang.Top(source, measure, largest, k):
+                several = k is not None and k > 1
+                subject = f"{k} {self._among(source)}" if several else f"of {self.name(source)}"
+                if event := self._event(source, measure):
+                    return f"Which {subject} {'were' if several else 'was'} {event} {'last' if largest else 'first'}"
+                return f"Which {subject} {'have' if several else 'has'} {self._superlative(program)}"
+            case lang.Aggregate(source, lang.Measure(path, "count")) if path:
+                return self._question(lang.Aggregate(ends_of(source, path), lang.Measure((), "count")))
             case lang.Aggregate(
                 lang.Follow(_, lang.Hop(inverse=True)) | lang.Where() as source, lang.Measure((), "count")
             ) if source not in self.numbers:
@@ -56,9 +64,20 @@ class Wording:
             case lang.Aggregate(source, lang.Measure((), "count")):
                 return f"How many {self._among(source)} are there"
             case lang.Exists(source):
-                return f"Are there any {self._among(source)}"
+                return self._whether(source)
         verb = "is" if isinstance(program, lang.Aggregate | lang.Difference) else "are"
         return f"What {verb} {self._spelt_out(program)}"
+
+    def _whether(self, source: lang.Set) -> str:
+        asked = None
+        match source:
+            case lang.Where(lang.Things((_,)) as thing, condition):
+                asked = yes_or_no(self.name(thing), self._predicate(thing, condition))
+            case lang.Both(lang.Things((_,)) as thing, others) | lang.Both(others, lang.Things((_,)) as thing):
+                asked = f"Is {self.name(thing)} {self._one_of(others)}"
+        if asked is None and source in self.numbers:
+            return f"Is there anything in {self.name(source)}"
+        return asked or f"Are there any {self._among(source)}"
 
     def name(self, program: lang.Program) -> str:
         return f"#{self.numbers[program]}" if program in self.numbers else self._spelt_out(program)
@@ -74,7 +93,10 @@ class Wording:
                 return f"the {plural(self._class(cls))}"
             case lang.Ends(lang.Hop(iri, inverse) as hop):
                 phrase = self._phrase(iri)
-                return f"the {self._kind(hop)} that {phrase.predicate(None)}" if inverse else phrase.of("anything")
+                if phrase.form == "noun" and not inverse:
+                    return f"the {plural(phrase.label)}"
+                clause = phrase.predicate(None) if inverse else phrase.clause("something", several=False)
+                return f"the {self._kind(hop)} that {clause}"
             case lang.Follow(source, lang.Hop(iri, inverse=True) as hop):
                 return f"the {self._kind(hop)} that {self._phrase(iri).predicate(self.name(source))}"
             case lang.Follow(source, hop):
@@ -92,6 +114,11 @@ class Wording:
                 return f"{self.name(left)}, other than {self.name(right)}"
             case lang.Top(source, k=k):
                 return f"the {k if k and k > 1 else 'one'} with {self._superlative(program)} among {self.name(source)}"
+            case lang.Aggregate(source, lang.Measure(path, function)) if len(path) > 1 or (
+                path and function == "count"
+            ):
+                stem, last = (path, ()) if function == "count" else (path[:-1], path[-1:])
+                return self._spelt_out(lang.Aggregate(ends_of(source, stem), lang.Measure(last, function)))
             case lang.Aggregate(source, measure):
                 return f"the {self._total(source, measure)} of {self.name(source)}"
             case lang.Summary(source, measures):
@@ -130,34 +157,61 @@ class Wording:
         if not isinstance(last, lang.Hop):
             return f"{self._ends(source, stem, several)} (among {self.name(last)})"
         phrase, noun = self._phrase(last.relation), self._noun(last)
-        noun = plural(noun) if several else noun
-        if phrase.form != "noun" and held_by(last, self.schema).kind == "node":
-            noun += (
-                f" that {phrase.predicate('them')}" if last.inverse else f" that {phrase.clause('they', several=True)}"
-            )
-        elif last.inverse:
-            noun += f" (by {phrase.label})"
-        return f"{noun} of their {self._ends(source, stem)}" if stem else noun
+        has_clause = phrase.form != "noun" and held_by(last, self.schema).kind == "node"
+        if has_clause:
+            clause = phrase.predicate("them") if last.inverse else phrase.clause("they", several=True)
+            noun = f"{plural(noun)} that {clause}"
+        elif self._event(source, lang.Measure(path), nested=True):
+            noun = f"{'dates' if several else 'date'} {noun}"
+        else:
+            noun = plural(noun) if several else noun
+            # "Cities" is enough for states that are their "state".
+            if last.inverse and phrase.label != self._noun(ends_of(source, stem)):
+                noun += f" (by {phrase.label})"
+        if not stem:
+            return noun
+        owner = self._ends(source, stem)
+        return f"{noun} of {'the' if ' that ' in owner else 'their'} {owner}"
+
+    def _event(self, source: lang.Set, measure: lang.Measure, nested: bool = False) -> str | None:
+        """A label such as "founded" or "born" that holds the date on which it happened."""
+        last = measure.path[-1] if measure.path and (nested or len(measure.path) == 1) else None
+        if not isinstance(last, lang.Hop) or measure.function or not self._is_date(source, measure):
+            return None
+        label = self._phrase(last.relation).label
+        return label if is_participle(label) else None
 
     def _predicate(self, source: lang.Set, condition: lang.Condition, negative: bool = False) -> str:
         """What members do or have, in the plural."""
-        have = "have no" if negative else "have"
+
+        def have(noun: str) -> str:
+            return f"have no {noun}" if negative else f"have {with_article(noun)}"
+
         match condition:
             case lang.Has(path):
                 return self._reaching(path, negative)
             case lang.Compare(measure, comparison, operand):
                 is_date = self._is_date(source, measure) or isinstance(operand, lang.Period)
                 words = (_COMPARISONS_OF_DATES if is_date else _COMPARISONS)[comparison]
-                other = self.name(operand) if isinstance(operand, lang.Aggregate) else _quantity(operand, is_date)
-                if comparison == "=" and " to " in other and not isinstance(operand, lang.Aggregate):
-                    words = "from"
+                if isinstance(operand, lang.Aggregate):
+                    other = self.name(operand)
+                else:
+                    low, to, high = (other := _quantity(operand, is_date)).partition(" to ")
+                    if to and comparison == "=":
+                        words = "from"
+                    elif to:
+                        other = low if comparison in ("<", ">=") else high
                 if measure.function == "count":
                     words = "exactly" if words == "equal to" else words
                     counted = self._ends(source, measure.path, several=True)
                     return f"{'do not ' * negative}have {words} {other} {counted}"
-                return f"{have} {self.title(source, measure)} {words} {other}"
+                if event := self._event(source, measure):
+                    return f"were {'not ' * negative}{event} {words} {other}"
+                if not is_date and words != "from":
+                    words = "of" if comparison == "=" else f"of {words}"
+                return f"{have(self.title(source, measure))} {words} {other}"
             case lang.Matches(path, text, how):
-                return f'{have} {self._ends(source, path)} {_MATCHES[how]} "{text}"'
+                return f'{have(self._ends(source, path))} {_MATCHES[how]} "{text}"'
             case lang.Not(inner):
                 return self._predicate(source, inner, not negative)
             case lang.AnyOf(options):
@@ -183,7 +237,9 @@ class Wording:
         if top.measure.function == "count":
             return f"the {'most' if top.largest else 'fewest'} {self._ends(top.source, top.measure.path, several=True)}"
         words = ("earliest", "latest") if self._is_date(top.source, top.measure) else ("smallest", "largest")
-        return f"the {words[top.largest]} {self.title(top.source, top.measure)}"
+        is_implied = top.measure.function == ("maximum" if top.largest else "minimum")
+        measure = lang.Measure(top.measure.path) if is_implied else top.measure
+        return f"the {words[top.largest]} {self.title(top.source, measure)}"
 
     def _narrowed(self, source: lang.Set, predicate: str) -> str:
         if isinstance(source, lang.Instances):
@@ -201,7 +257,10 @@ class Wording:
         return self.name(members) if isinstance(members, lang.Things) else f"among {self.name(members)}"
 
     def _is_date(self, source: lang.Set, measure: lang.Measure) -> bool:
-        return measure.function != "count" and at_end(source, measure.path, self.schema).kind == "date"
+        last = measure.path[-1] if measure.path else None
+        relation = relation_of(last.relation, self.schema) if isinstance(last, lang.Hop) else None
+        holds_dates = at_end(source, measure.path, self.schema).kind == "date" or bool(relation and relation.years)
+        return holds_dates and measure.function != "count"
 
     def _phrase(self, iri: str) -> RelationPhrase:
         relation = relation_of(iri, self.schema)

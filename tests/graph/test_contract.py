@@ -10,6 +10,7 @@ from kbqa.graph.embedded import EmbeddedGraph
 from kbqa.graph.endpoint import EndpointGraph
 from kbqa.graph.in_memory import RdflibGraph
 from kbqa.graph.paging import Cursor, pages
+from kbqa.graph.sources import read_quads
 from kbqa.graph.terms import Term
 from kbqa.graph.vocabulary import XSD
 from kbqa.graph.writer import write_string
@@ -31,7 +32,7 @@ def graph(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("contract") / "data.trig"
     path.write_text(DATA, encoding="utf-8")
     if request.param in ("disk", "memory"):
-        return EmbeddedGraph.load([path], path.parent / "store" if request.param == "disk" else None)
+        return EmbeddedGraph.from_quads(read_quads(path), path.parent / "store" if request.param == "disk" else None)
     if request.param == "rdflib":
         dataset = rdflib.Dataset()
         dataset.parse(path)

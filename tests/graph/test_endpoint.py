@@ -11,6 +11,7 @@ from kbqa.errors import InputError, StoreError, StoreTimeoutError
 from kbqa.graph.endpoint import EndpointGraph
 from kbqa.graph.paging import CountMismatchError, Cursor, pages
 from kbqa.graph.remote import transport
+from kbqa.indexing.endpoint_exclusion import without_excluded_graphs
 from tests.fake_endpoint import Exchange, fake_endpoint
 
 DATA = " ".join(f"<urn:x:i{n}> <urn:x:rank> {n} ." for n in range(20))
@@ -169,10 +170,21 @@ def test_a_store_without_named_graphs_is_probed_once(server):
     assert graph.round_trips == 3
 
 
-def test_named_graphs_that_cannot_be_searched_are_reported(server, caplog):
+def test_a_server_that_cannot_search_all_its_graphs_is_refused_until_some_are_chosen(server):
     server.store.update("INSERT DATA { GRAPH <urn:x:g> { <urn:x:a> <urn:x:b> 1 } }")
-    assert EndpointGraph(server.url).graphs == ()
-    assert "Only the default graph" in caplog.text
+    with pytest.raises(StoreError, match="--named-graph default"):
+        EndpointGraph(server.url).query(ALL)
+    assert len(EndpointGraph(server.url, ["default"]).query(ALL).rows) == 20
+    assert "default-graph-uri" not in server.requests[-1].parameters
+    with pytest.raises(InputError, match="searched alone"):
+        EndpointGraph(server.url, ["default", "urn:x:g"])
+
+
+def test_oxigraph_is_made_to_search_its_default_graph_with_its_named_ones(start_oxigraph, write):
+    graph = EndpointGraph(start_oxigraph(write("g.trig", "<urn:a> <urn:p> <urn:b> . <urn:g> { <urn:b> <urn:p> 1 }")))
+    assert len(graph.query("SELECT ?o { <urn:a> <urn:p>/<urn:p> ?o }").rows) == 1
+    with pytest.raises(InputError, match="--named-graph"):
+        without_excluded_graphs(graph, ["urn:g"])
 
 
 def test_a_harvest_resumes_after_the_server_dies(server):

@@ -18,7 +18,7 @@ USES_ENTITY = XML.format('<r:Description r:about="&e;a"><x:p>é</x:p></r:Descrip
 
 
 def stored(*paths, **options):
-    return sorted(map(str, EmbeddedGraph.load(paths, None, **options).quads()))
+    return sorted(map(str, EmbeddedGraph.from_quads(read_quads(paths, **options), None).quads()))
 
 
 @pytest.mark.parametrize("suffix", ["ttl", "nt", "nq", "trig", "rdf", "jsonld"])
@@ -37,7 +37,7 @@ def test_ontologies_in_either_syntax(write, content):
 def test_files_keep_their_own_blank_nodes_and_base(write, tmp_path):
     paths = [write(name, "_:b <urn:x:p> <#it> .") for name in ("a b.ttl", "c.trig")]
     write("notes.txt", "Not a graph.")
-    for quads in (list(read_quads(paths * 2)), list(EmbeddedGraph.load(tmp_path, None).quads())):
+    for quads in (list(read_quads(paths * 2)), list(read_quads(tmp_path))):
         assert len({quad.subject for quad in quads}) == len(quads) == 2
         assert {quad.object.value for quad in quads} == {f"{path.as_uri()}#it" for path in paths}
 
@@ -45,7 +45,7 @@ def test_files_keep_their_own_blank_nodes_and_base(write, tmp_path):
 @pytest.mark.parametrize("directory", [None, "store"])
 def test_slightly_invalid_iris_are_repaired(write, tmp_path, caplog, directory):
     path = write("g.ttl", "[] <urn:x:p> 1 .\n<http://e/a b> <urn:x:p> <http://e/5%|#x#y> .")
-    quads = list(EmbeddedGraph.load([path], directory and tmp_path / directory).quads())
+    quads = list(EmbeddedGraph.from_quads(read_quads(path), directory and tmp_path / directory).quads())
     assert len(quads) == 2
     assert "<http://e/a%20b> <urn:x:p> <http://e/5%25%7C#x%23y>" in map(str, quads)
     assert "line 2" in caplog.text
@@ -79,10 +79,19 @@ LAUGHS = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' 
 )
 def test_a_broken_file_is_named_with_its_line_and_cause(write, name, content, message):
     path = write(name, content)
-    for read in (stored, lambda path: list(read_quads(path))):
-        with pytest.raises(InputError, match=message) as raised:
-            read(path)
-        assert raised.value.path == path
+    with pytest.raises(InputError, match=message) as raised:
+        stored(path)
+    assert raised.value.path == path
+
+
+@pytest.mark.parametrize("gap", ["", "\n", " # note.\n", " # )>> <<(\r", "\n\n  # note\n", " " * 9_000], ids=range(6))
+def test_only_real_nesting_of_triple_terms_is_refused(write, gap):
+    def nested(depth):
+        return "<a> <p> " + f"<<( <a> <p> {gap}" * depth + '")>> #"' + f"{gap})>>" * depth + ". "
+
+    assert len(list(read_quads(write("shallow.ttl", nested(3) * 150)))) == 150
+    with pytest.raises(InputError, match="nested more than 128"):
+        stored(write("deep.ttl", nested(200)))
 
 
 def test_a_remote_context_is_not_fetched(write):
@@ -92,7 +101,9 @@ def test_a_remote_context_is_not_fetched(write):
 
 
 def test_a_store_is_shared_between_processes_and_never_overwritten(write, tmp_path):
-    graph = EmbeddedGraph.load([write("g.nq", TRIPLE + TRIPLE.replace(".", "<urn:x:g> ."))], tmp_path / "store")
+    graph = EmbeddedGraph.from_quads(
+        read_quads(write("g.nq", TRIPLE + TRIPLE.replace(".", "<urn:x:g> ."))), tmp_path / "store"
+    )
     scan = "import sys, kbqa.graph.embedded as e; print(*e.EmbeddedGraph.open(sys.argv[1]).quads())"
     assert b"urn:x:a" in subprocess.check_output([sys.executable, "-c", scan, tmp_path / "store"])
     assert len(list(graph.quads())) == 1

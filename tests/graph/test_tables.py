@@ -9,6 +9,7 @@ from pyoxigraph import Literal, NamedNode
 
 from kbqa.errors import InputError
 from kbqa.graph.embedded import EmbeddedGraph
+from kbqa.graph.sources import read_quads
 from kbqa.graph.tables.naming import ENTITY, cell_text, escape
 from kbqa.graph.vocabulary import LABEL, TYPE, XSD
 from kbqa.textfiles import read_json_lines, read_rows
@@ -16,7 +17,7 @@ from kbqa.textfiles import read_json_lines, read_rows
 
 def facts(*paths, **options):
     """The stored facts by label. A node is shown as `<label>`, and a typed value with its datatype."""
-    quads = list(EmbeddedGraph.load(paths, None, **options).quads())
+    quads = list(EmbeddedGraph.from_quads(read_quads(paths, **options), None).quads())
     labels = {quad.subject: quad.object.value for quad in quads if quad.predicate == LABEL} | {TYPE: "a"}
     found = defaultdict(set)
     for subject, predicate, value, _ in quads:
@@ -49,7 +50,7 @@ def test_triples_keep_the_text_of_their_cells(write):
 
 
 def test_cells_that_look_the_same_are_one_node(write):
-    graph = EmbeddedGraph.load([write("kb.txt", "a|p|Zoë B\nZoe\u0308\xa0B|p|c")], None)
+    graph = EmbeddedGraph.from_quads(read_quads(write("kb.txt", "a|p|Zoë B\nZoe\u0308\xa0B|p|c")), None)
     assert len(graph.query("SELECT ?c { ?a <urn:kbqa:relation/p>/<urn:kbqa:relation/p> ?c }").rows) == 1
 
 
@@ -78,7 +79,9 @@ def test_namesakes_stay_apart(write):
     assert (
         len(
             list(
-                EmbeddedGraph.load([write("t.csv", "name,age\nAda,1\nAda,2")], None).query("SELECT ?s { ?s a ?c }").rows
+                EmbeddedGraph.from_quads(read_quads(write("t.csv", "name,age\nAda,1\nAda,2")), None)
+                .query("SELECT ?s { ?s a ?c }")
+                .rows
             )
         )
         == 2
@@ -143,7 +146,9 @@ def test_keys_of_other_tables_become_links(write):
     [("First name,Last Name\nAda,Secret", "last name"), ("Ada,has_illness,Secret\nAda,knows,Bo", "has_illness")],
 )
 def test_excluded_cells_name_nothing(write, text, entry):
-    stored = " ".join(map(str, EmbeddedGraph.load([write("t.csv", text)], None, exclude=[entry]).quads()))
+    stored = " ".join(
+        map(str, EmbeddedGraph.from_quads(read_quads(write("t.csv", text), exclude=[entry]), None).quads())
+    )
     assert "Ada" in stored and "Secret" not in stored
 
 

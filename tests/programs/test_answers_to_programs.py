@@ -62,6 +62,25 @@ def test_steps_are_questions_with_their_own_queries(run, atlas):
     assert answer.reading == "Which of the states that border Texas has the largest area?"
 
 
+@pytest.mark.parametrize(
+    ("text", "questions"),
+    [
+        ("all(city).where(population > 1000..2000)", ["Which cities have a population of more than 2000?"]),
+        ('all(state).where(founded < "the 1850s")', ["Which states were founded before 1850?"]),
+        ("all(state).smallest(founded)", ["Which of the states was founded first?"]),
+        ("all(state).largest(count(^state))", ["Which of the states has the most cities?"]),
+        ('"Texas".follow(founded)', ["When was Texas founded?"]),
+        ("all(state).follow(capital)", ["What are the capitals of the states?"]),
+        ('"Texas".count(^borders)', ["How many states border Texas?"]),
+        ('"Texas".sum(^borders/area)', ["What is the total area of the states that border Texas?"]),
+        ('"Oklahoma".where(borders = "Texas").exists()', ["Does Oklahoma border Texas?"]),
+        ('"Texas".follow(capital).and("Austin").exists()', ["What is the capital of Texas?", "Is Austin among #1?"]),
+    ],
+)
+def test_wording(run, text, questions):
+    assert [step.question for step in run(text).steps] == questions
+
+
 def test_evidence_leaves_out_paths_that_miss_the_answer(run):
     facts = [labels(fact) for fact in run('"Texas".follow(^borders).largest(area)').evidence]
     assert facts == [["Oklahoma", "borders", "Texas"], ["Oklahoma", "area", "181.1"]]

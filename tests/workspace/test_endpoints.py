@@ -155,12 +155,12 @@ def test_a_sampled_endpoint_keeps_its_exclusions(url, too_large):
 
 
 def test_a_sample_survives_queries_that_time_out(oxigraph, too_large, monkeypatch):
-    run = EndpointGraph._run
+    run = EndpointGraph._send
 
-    def slow(graph, sparql, graphs=()):
+    def slow(graph, sparql, dataset=None):
         if "DISTINCT ?x WHERE { ?s ?x ?o }" in sparql or f"?x ?p <{EX}ulm>" in sparql:
             raise StoreTimeoutError("too slow")
-        return run(graph, sparql, graphs)
+        return run(graph, sparql, dataset)
 
-    monkeypatch.setattr(EndpointGraph, "_run", slow)
+    monkeypatch.setattr(EndpointGraph, "_send", slow)
     assert {"works in", "place of birth"} <= {relation.label for relation in Workspace.build(oxigraph).schema.relations}

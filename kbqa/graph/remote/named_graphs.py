@@ -1,14 +1,16 @@
 """Making an endpoint search its named graphs, which some do unasked and others do not."""
 
-import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
 
 from kbqa.errors import StoreError, StoreTimeoutError
 from kbqa.graph.protocol import Result
-from kbqa.graph.remote.transport import QueryRefusedError
+from kbqa.graph.remote.transport import Parameters, QueryRefusedError
 
 MAX_GRAPHS = 200  # each is named in every request
+DEFAULT_GRAPH = "default"  # in place of an IRI: whatever the server searches unasked
 
 # Virtuoso's default graph takes in its own settings and service description.
 _SYSTEM_GRAPH = re.compile(
@@ -19,7 +21,17 @@ _UNSEARCHED = """SELECT ?s WHERE {
   { SELECT ?s ?p ?o WHERE { GRAPH ?g { ?s ?p ?o } } LIMIT 1000 } FILTER NOT EXISTS { ?s ?p ?o }
 } LIMIT 1"""
 
-logger = logging.getLogger(__name__)
+
+class Dataset(NamedTuple):
+    """What each request asks the server to search. With no graphs, that is its default graph."""
+
+    graphs: tuple[str, ...] = ()
+    union: bool = False  # Oxigraph's switch that adds the named graphs to the default one
+
+    @property
+    def parameters(self) -> Parameters:
+        named = [("default-graph-uri", graph) for graph in self.graphs if graph != DEFAULT_GRAPH]
+        return [*named, *[("union-default-graph", "")] * self.union]
 
 
 def list_graphs(query: Callable[[str], Result]) -> tuple[str, ...] | None:
@@ -30,27 +42,29 @@ def list_graphs(query: Callable[[str], Result]) -> tuple[str, ...] | None:
     return tuple(sorted(g.value for (g,) in result.rows if g and g.type == "uri" and not _SYSTEM_GRAPH.match(g.value)))
 
 
-def graphs_to_search(query: Callable[[str], Result], server: Callable[[], str], name: str) -> tuple[str, ...]:
-    """The graphs to name in each request; none where the endpoint's default graph is right as it is."""
+def whole_dataset(query: Callable[..., Result], server: Callable[[], str], name: str) -> Dataset:
+    """How to search all of an endpoint's data. `query` takes the SPARQL and, optionally, a dataset."""
     try:
         some_unsearched = bool(query(_UNSEARCHED).rows)
     except QueryRefusedError:  # a store of triples only, such as Wikidata's
-        return ()
+        return Dataset()
     if "virtuoso" in server().lower():
         try:
-            return list_graphs(query) or ()
+            return Dataset(list_graphs(query) or ())
         except (QueryRefusedError, StoreTimeoutError):  # too large to list, and its default graph has them all
-            return ()
+            return Dataset()
     if not some_unsearched:
-        return ()
+        return Dataset()
     if query("SELECT ?s WHERE { ?s ?p ?o } LIMIT 1").rows:
-        logger.warning(
-            "Only the default graph of %s is searched: SPARQL cannot add its named graphs to it. "
-            "Name the graphs to search, or set the server to use their union.",
-            name,
+        with suppress(QueryRefusedError):
+            if not query(_UNSEARCHED, Dataset(union=True)).rows:
+                return Dataset(union=True)
+        raise StoreError(
+            f"{name} has separate data in its default graph and its named graphs, and cannot search them together. "
+            "Set the server to use their union, or index with `--named-graph IRI` for each graph to search, "
+            f"or with `--named-graph {DEFAULT_GRAPH}` for the default graph alone"
         )
-        return ()
     graphs = list_graphs(query)
     if graphs is None:
         raise StoreError(f"{name} has over {MAX_GRAPHS} named graphs; name some, or set the server to use their union")
-    return graphs
+    return Dataset(graphs)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from kbqa.programs.sparql.planning import any_of
 from kbqa.programs.sparql.sets import Sets
 from kbqa.programs.sparql.values import Scale
 from kbqa.programs.sparql.vocabulary import Vocabulary
-from kbqa.programs.structure import named_terms
+from kbqa.programs.structure import named_terms, subprograms
 
 Triple = tuple[Term, Term, Term]
 
@@ -30,24 +30,53 @@ class _Pattern(NamedTuple):
     flag: str | None  # bound only in solutions that took this pattern's branch
 
 
+class _Shortcut(NamedTuple):
+    """A set that is listed without the paths to its members."""
+
+    variable: str
+    members: lang.Set
+    flag: str | None
+
+
+class Way(NamedTuple):
+    """One solution: the member that it reaches, the members of shortened sets that it builds on, and its triples."""
+
+    end: Term | None
+    starts: list[tuple[lang.Set, Term]]
+    triples: list[Triple]
+
+
 class Trace:
-    def __init__(self, program: lang.Program, schema: Schema, limit: int) -> None:
-        tracer = _Tracer(schema)
-        group = tracer.program(program)
+    """Paths that meet and then fan out again multiply. With `shorten`, the part before they meet is left to another
+    trace, which gives the nodes at which they met as its `ends`."""
+
+    def __init__(
+        self, program: lang.Program, schema: Schema, limit: int, shorten: bool, ends: Collection[Term] = ()
+    ) -> None:
+        tracer = _Tracer(schema, shorten)
+        self._member = tracer.fresh("member")
+        group = tracer.program(program, self._member)
+        if ends:
+            group.filter(f"{self._member} IN ({', '.join(map(write_term, ends))})")
         self._patterns = tracer.vocabulary.patterns
         self._constants = {write_term(term): term for term in named_terms(program)} | tracer.vocabulary.constants
-        parts = (part for pattern in self._patterns for part in pattern)
-        variables = dict.fromkeys(part for part in parts if part and part.startswith("?"))
+        parts = [self._member] * bool(ends) + [part for pattern in self._patterns for part in pattern]
+        variables = dict.fromkeys(part for part in parts if isinstance(part, str) and part.startswith("?"))
         self.query = write_query(group.select(" ".join(variables), f"LIMIT {limit}")) if variables else None
 
-    def triples(self, result: Result) -> list[Triple]:
-        found: dict[Triple, None] = {}
+    def ways(self, result: Result) -> Iterator[Way]:
         for row in result.rows:
             bound = self._constants | {f"?{name}": term for name, term in zip(result.columns, row, strict=True) if term}
-            for subject, predicate, object_, flag in self._patterns:
-                if subject in bound and object_ in bound and (flag is None or flag in bound):
-                    found[bound[subject], Term(predicate), bound[object_]] = None
-        return list(found)
+            way = Way(bound.get(self._member), [], [])
+            for pattern in self._patterns:
+                if pattern.flag and pattern.flag not in bound:
+                    continue
+                if isinstance(pattern, _Shortcut):
+                    if pattern.variable in bound:
+                        way.starts.append((pattern.members, bound[pattern.variable]))
+                elif pattern.subject in bound and pattern.object in bound:
+                    way.triples.append((bound[pattern.subject], Term(pattern.predicate), bound[pattern.object]))
+            yield way
 
 
 class _Recorder(Vocabulary):
@@ -55,7 +84,7 @@ class _Recorder(Vocabulary):
 
     def __init__(self, schema: Schema, fresh: Variables) -> None:
         super().__init__(schema, fresh)
-        self.patterns: list[_Pattern] = []
+        self.patterns: list[_Pattern | _Shortcut] = []
         self.constants: dict[str, Term] = {}
 
     @contextmanager
@@ -108,37 +137,38 @@ class _Tracer(Sets):
 
     vocabulary: _Recorder
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, shorten: bool) -> None:
         super().__init__(schema)
+        self.shorten = shorten
         self.plain = Sets(schema, self.fresh)
         self.vocabulary = _Recorder(schema, self.fresh)
         self.conditions = _TracedConditions(self)
 
-    def program(self, program: lang.Program) -> Group:
+    def program(self, program: lang.Program, member: str) -> Group:
         match program:
             case lang.Difference(left, right):
                 group = Group()
                 for keyword, side in (("", left), ("UNION", right)):
                     with self.vocabulary.branch() as option:
-                        option.lines = self.program(side).lines
+                        option.lines = self.program(side, self.fresh("member")).lines
                     group.nest(option.lines, keyword)
                 return group
             case lang.Aggregate(source, lang.Measure(path, "minimum" | "maximum" as function)):
-                return self.program(lang.Top(source, lang.Measure(path), function == "maximum"))
+                return self.program(lang.Top(source, lang.Measure(path), function == "maximum"), member)
             case lang.Aggregate(source, lang.Measure(path)):
-                group = self.listed(source, member := self.fresh("member"))
+                group = self.listed(source, member)
                 self.walk(group, member, path)
                 return group
             case lang.Summary(source, measures):
-                return self.program(lang.Table(source, measures))
+                return self.program(lang.Table(source, measures), member)
             case lang.Table(source, columns, order):
-                group = self.listed(source, member := self.fresh("member"))
+                group = self.listed(source, member)
                 for path in dict.fromkeys(measure.path for measure in (*columns, *([order.measure] if order else []))):
                     self.note_path(group, member, path)
                 return group
             case lang.Exists(source):
-                return self.program(source)
-        return self.listed(program, self.fresh("member"))
+                return self.program(source, member)
+        return self.listed(program, member)
 
     def note_path(self, group: Group, member: str, path: lang.Path) -> None:
         if any(isinstance(step, lang.Hop) for step in path):
@@ -151,7 +181,8 @@ class _Tracer(Sets):
         if not isinstance(members, lang.Top):
             return super().listed(members, variable)
         group = self.plain.listed(members, variable)
-        self.keep(group, members.source, variable)
+        if not self._shortened(members.source, variable):
+            self.keep(group, members.source, variable)
         self.note_path(group, variable, members.measure.path)
         return group
 
@@ -159,6 +190,14 @@ class _Tracer(Sets):
         with self.vocabulary.branch() as option:
             option.lines = self.listed(members, variable).lines
         return option
+
+    def distinct(self, members: lang.Set, variable: str) -> Group:
+        return (self.plain.distinct if self._shortened(members, variable) else self.listed)(members, variable)
+
+    def _shortened(self, members: lang.Set, variable: str) -> bool:
+        if shortened := self.shorten and _paths_may_meet(members):
+            self.vocabulary.patterns.append(_Shortcut(variable, members, None))
+        return shortened
 
     def without_repeats(self, group: Group, variable: str) -> Group:
         return group
@@ -171,6 +210,8 @@ class _Tracer(Sets):
                     self.vocabulary.note_class(group, variable, members.cls)
             case lang.Follow(lang.Things((_,))):
                 group.lines += self.listed(members, variable).lines
+            case _ if self._shortened(members, variable):
+                self.plain.keep(group, members, variable, candidates)
             case _:
                 super().keep(group, members, variable, candidates)
 
@@ -203,3 +244,8 @@ class _TracedConditions(Conditions):
 
     def total(self, group: Group, operand: lang.Aggregate, scale: Scale) -> str:
         return self.sets.plain.measures.join_total(group, operand, scale)
+
+
+def _paths_may_meet(members: lang.Set) -> bool:
+    steps = subprograms(members)
+    return any(isinstance(step, lang.Follow) and not isinstance(step.source, lang.Things) for step in steps)

@@ -17,11 +17,11 @@ from kbqa.programs.structure import subprograms
 _Reading = tuple[lang.Set, lang.Path, Scale]
 
 
-def unreadable_queries(program: lang.Program, schema: Schema) -> list[str]:
-    """One count for each place where the program reads values that may be ill-formed."""
+def unreadable_queries(program: lang.Program, schema: Schema) -> list[tuple[lang.Program, str]]:
+    """For each place where the program reads values that may be ill-formed: those values, and a query that counts."""
     readings = dict.fromkeys(reading for step in subprograms(program) for reading in _readings(step, schema))
     return [
-        _count(source, path, scale, schema)
+        (lang.Table(source, (lang.Measure(path),)), _count(source, path, scale, schema))
         for source, path, scale in readings
         if not values.always_readable(at_end(source, path, schema), scale)
     ]
