@@ -26,6 +26,22 @@ _INSTRUCTIONS = (
 )
 
 _LANGUAGE = """Run a program over the graph. It is type-checked, compiled to SPARQL and answered as `ask` answers.
+
+A program starts from a set, and each step after a dot works on what is before it.
+Sets: "Name", <IRI>, {"One", "Other"}, text("a literal"), all(class), ends(relation).
+Steps to a set: .follow(path), .where(condition), .and(set), .or(set), .without(set), .largest(measure),
+.smallest(measure, k).
+Last steps: .count(), .sum(path), .average(path), .minimum(path), .maximum(path), .exists(), .table(it, measure, ...),
+.ascending(measure), .descending(measure). difference(value, value) compares two values.
+A relation or class is its label with underscores for spaces, or its <IRI>. A path is a/b; ^a goes backwards; `it` is
+the member itself. A measure is a path, or a function of one such as count(^a).
+Conditions: has(path), path = "Name", measure > 5, measure = 100..200, path < 1950-03, path contains "text", joined by
+not, and, or.
+
+Examples, for a graph of offices and employees:
+  "Berlin office".follow(manager/birthplace)
+  all(employee).where(salary > 60000 and has(^manager)).count()
+  all(office).largest(floor_area, 2).table(it, count(manager))
 """
 
 Text = Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS, pattern=r"\S")]

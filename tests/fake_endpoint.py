@@ -24,7 +24,10 @@ class Exchange(BaseHTTPRequestHandler):
         return self.server.store.query(self.parameters["query"][0]).serialize(format=pyoxigraph.QueryResultsFormat.JSON)
 
     def reply(self, status=200, body=None, headers=None):
-        body = self.results() if body is None else body
+        try:
+            body = self.results() if body is None else body
+        except (SyntaxError, RuntimeError) as error:
+            status, body = 400, str(error).encode()
         self.send_response_only(status)
         usual = {"Content-Type": "application/sparql-results+json", "Content-Length": len(body)}
         for name, value in (usual | (headers or {})).items():

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -18,11 +19,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (asking.demo, index, asking.ask, asking.run, learning.train):
-    app.command()(command)
-app.command("eval")(learning.evaluate)
-for command in (serving.serve, serving.mcp, embed.embed):
-    app.command()(command)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": asking.demo,
+    "index": index,
+    "ask": asking.ask,
+    "run": asking.run,
+    "train": learning.train,
+    "eval": learning.evaluate,
+    "serve": serving.serve,
+    "mcp": serving.mcp,
+    "embed": embed.embed,
+}
+for name, command in _COMMANDS.items():
+    app.command(name)(command)
 app.add_typer(sqb.app, name="sqb")
 
 

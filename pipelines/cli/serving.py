@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -64,5 +65,6 @@ def _folder(workspace: Path | None) -> Iterator[Path]:
     if workspace:
         yield workspace
         return
-    with Workspace.build(DEMO_GRAPH) as demo:
-        yield demo.directory
+    with TemporaryDirectory(prefix="kbqa-") as folder:
+        Workspace.build(DEMO_GRAPH, folder).close()
+        yield Path(folder)
