@@ -92,12 +92,16 @@ class RelationPhrase:
             return f"{subject} {self._infinitive if several else self.label}"
         return f"{subject} {'are' if several else 'is'} {self.label}"
 
-    def question(self, subject: str, several: bool) -> str:
-        if self.form == "noun":
-            return f"What are the {plural(self.label)} of {subject}" if several else f"What is {self.of(subject)}"
-        if self.form == "verb":
-            return f"What {'do' if several else 'does'} {subject} {self._infinitive}"
-        return f"What {'are' if several else 'is'} {subject} {self.label}"
+    def question(self, subject: str, several: bool, several_answers: bool) -> str:
+        if self.form != "noun":
+            return f"What {self.inverted(subject, several)}"
+        return f"What are the {plural(self.label)} of {subject}" if several_answers else f"What is {self.of(subject)}"
+
+    def inverted(self, subject: str, several: bool) -> str:
+        """The end of a question about the relation's objects: "does Texas border"."""
+        if self.form == "state":
+            return f"{'are' if several else 'is'} {subject} {self.label}"
+        return f"{'do' if several else 'does'} {subject} {self._infinitive if self.form == 'verb' else 'have'}"
 
     def predicate(self, value: str | None, negative: bool = False) -> str:
         """Of the relation's subjects."""

@@ -13,6 +13,7 @@ from kbqa.programs.algebra import ends_of
 from kbqa.programs.holdings import at_end, held_by, relation_of
 from kbqa.programs.naming import local_name
 from kbqa.programs.phrases import RelationPhrase, is_participle, listed, plural, with_article, yes_or_no
+from kbqa.programs.sparql.planning import estimated_size
 from kbqa.programs.stored_values import MONTHS, period_of
 
 _FUNCTIONS = {"sum": "total", "average": "average", "minimum": "lowest", "maximum": "highest"}
@@ -21,6 +22,7 @@ _COMPARISONS = {"=": "equal to", "<": "less than", "<=": "at most", ">": "more t
 _COMPARISONS_OF_DATES = {"=": "in", "<": "before", "<=": "no later than", ">": "after", ">=": "no earlier than"}
 _MATCHES = {"contains": "containing", "starts": "starting with", "ends": "ending with", "equals": "equal to"}
 _MOST_NAMES = 5
+_ABOUT_TWO = 1.5
 
 
 class Wording:
@@ -39,10 +41,10 @@ class Wording:
             case lang.Follow(source, lang.Hop(iri, inverse=True) as hop):
                 return f"Which {self._kind(hop)} {self._phrase(iri).predicate(self.name(source))}"
             case lang.Follow(source, hop):
-                several = not isinstance(source, lang.Things | lang.Top)
+                several = self._is_several(source)
                 if event := self._event(source, lang.Measure((hop,))):
                     return f"When {'were' if several else 'was'} {self.name(source)} {event}"
-                return self._phrase(hop.relation).question(self.name(source), several)
+                return self._phrase(hop.relation).question(self.name(source), several, self._is_several(program))
             case lang.Where(source, condition):
                 return f"Which {self._among(source)} {self._predicate(source, condition)}"
             case lang.Both(left, right):
@@ -61,6 +63,11 @@ class Wording:
                 lang.Follow(_, lang.Hop(inverse=True)) | lang.Where() as source, lang.Measure((), "count")
             ) if source not in self.numbers:
                 return f"How many{self._question(source).removeprefix('Which')}"
+            case lang.Aggregate(lang.Follow(start, hop) as source, lang.Measure((), "count")) if (
+                source not in self.numbers
+            ):
+                asked = self._phrase(hop.relation).inverted(self.name(start), self._is_several(start))
+                return f"How many {self._kind(hop)} {asked}"
             case lang.Aggregate(source, lang.Measure((), "count")):
                 return f"How many {self._among(source)} are there"
             case lang.Exists(source):
@@ -100,9 +107,11 @@ class Wording:
             case lang.Follow(source, lang.Hop(iri, inverse=True) as hop):
                 return f"the {self._kind(hop)} that {self._phrase(iri).predicate(self.name(source))}"
             case lang.Follow(source, hop):
-                phrase, several = self._phrase(hop.relation), not isinstance(source, lang.Things | lang.Top)
+                phrase, several = self._phrase(hop.relation), self._is_several(source)
                 if phrase.form == "noun":
-                    return phrase.of(self.name(source))
+                    return (
+                        f"the {self._kind(hop) if self._is_several(program) else phrase.label} of {self.name(source)}"
+                    )
                 return f"the {self._kind(hop)} that {phrase.clause(self.name(source), several)}"
             case lang.Where(source, condition):
                 return self._narrowed(source, self._predicate(source, condition))
@@ -255,6 +264,9 @@ class Wording:
 
     def _one_of(self, members: lang.Set) -> str:
         return self.name(members) if isinstance(members, lang.Things) else f"among {self.name(members)}"
+
+    def _is_several(self, members: lang.Set) -> bool:
+        return not isinstance(members, lang.Things) and estimated_size(members, self.schema) >= _ABOUT_TWO
 
     def _is_date(self, source: lang.Set, measure: lang.Measure) -> bool:
         last = measure.path[-1] if measure.path else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from kbqa.pipelines import Pipeline
 
 FILE_BATCH = 256
+_FILE_NAME = re.compile(r"[\w./\\~-]{1,200}\.\w{1,8}")
 
 
 def ask(
@@ -59,6 +61,8 @@ def ask(
         raise InputError(f"--{given} goes with --graph. For a workspace, give it to `kbqa index`")
     if words and file:
         raise InputError("give either a question or --file")
+    if words and _FILE_NAME.fullmatch(words[0]) and Path(words[0]).is_file():
+        raise InputError("is a file, not a question. Give a graph with --graph, or questions with --file", words[0])
     if words and isinstance(refused := question_or_error(" ".join(words)), Answer):
         if as_json:
             terminal.show_json(refused.to_json())
@@ -66,6 +70,8 @@ def ask(
     # A file that cannot be read is refused before the model loads.
     path = Path("/dev/stdin") if str(file) == "-" else file
     listed = list(read_questions(path, language or language_of(workspace))) if path else []
+    if file and not listed:
+        raise InputError("holds no questions", file)
     with closing(open_pipeline(workspace, graph, **settings)) as pipeline:
         session = _Session(pipeline, min_confidence, as_json, explain=not brief)
         if words:
@@ -85,7 +91,7 @@ def run(
     """Run a hand-written program."""
     from kbqa.textfiles import read_text
 
-    if program == "-" or os.path.isfile(program):  # noqa: PTH113, as Path.is_file raises for a long text
+    if program == "-" or _FILE_NAME.fullmatch(program) or os.path.isfile(program):  # noqa: PTH113, it may be long
         program = read_text("/dev/stdin" if program == "-" else program)
     with closing(open_pipeline(workspace)) as pipeline:
         _Session(pipeline, None, as_json, explain=not brief).show([pipeline.run(program)])

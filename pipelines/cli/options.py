@@ -16,9 +16,20 @@ def _probability(value: float | None) -> float | None:
     return value
 
 
-WorkspaceFolder = Annotated[Path, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace folder.")]
+def _folder(path: Path | None) -> Path | None:
+    if path and path.is_file():
+        raise typer.BadParameter(f"{path} is a file. Build a workspace folder with `kbqa index {path} -w DIR`")
+    return path
+
+
+WorkspaceFolder = Annotated[
+    Path, typer.Option("--workspace", "-w", metavar="DIR", callback=_folder, help="The workspace folder.")
+]
 WorkspaceOrDemo = Annotated[
-    Path | None, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace folder. Default: the demo graph.")
+    Path | None,
+    typer.Option(
+        "--workspace", "-w", metavar="DIR", callback=_folder, help="The workspace folder. Default: the demo graph."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Brief = Annotated[bool, typer.Option("--brief", help="Skip steps, evidence and other readings, which is faster.")]

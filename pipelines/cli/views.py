@@ -36,7 +36,13 @@ def show_answer(answer: Answer, explain: bool = True) -> None:
     if explain and answer.alternatives:
         _heading("Other readings")
         for other in answer.alternatives:
-            _line("  ", other.reading or "", "  → ", _inline(other.values), Text(f"  {other.confidence:.0%}", "dim"))
+            _line(
+                "  ",
+                other.reading or "",
+                "  → ",
+                _inline(other.values, other.complete),
+                Text(f"  {other.confidence:.0%}", "dim"),
+            )
 
 
 def show_question(text: str) -> None:
@@ -113,7 +119,7 @@ def _show_explanation(answer: Answer) -> None:
     if len(answer.steps) > 1:
         _heading("Steps")
         for number, step in enumerate(answer.steps, 1):
-            _line(f"  {number}. ", step.question, Text("  → ", "dim"), _inline(step.values))
+            _line(f"  {number}. ", step.question, Text("  → ", "dim"), _inline(step.values, step.complete))
     if answer.evidence:
         _heading("Evidence")
         for subject, predicate, value in answer.evidence[:SHOWN_FACTS]:
@@ -125,8 +131,10 @@ def _show_explanation(answer: Answer) -> None:
         _line("  ", Text(line, "green"))
 
 
-def _inline(values: Sequence[Value | str]) -> str:
+def _inline(values: Sequence[Value | str], complete: bool | None = True) -> str:
     shown = ", ".join(map(str, values[:_INLINE_VALUES])) or "nothing"
+    if complete is False:
+        return f"{shown} and more"
     return shown + (f" and {len(values) - _INLINE_VALUES:,} more" if len(values) > _INLINE_VALUES else "")
 
 

@@ -72,6 +72,8 @@ def test_steps_are_questions_with_their_own_queries(run, atlas):
         ('"Texas".follow(founded)', ["When was Texas founded?"]),
         ("all(state).follow(capital)", ["What are the capitals of the states?"]),
         ('"Texas".count(^borders)', ["How many states border Texas?"]),
+        ('"Oklahoma".count(borders)', ["How many states does Oklahoma border?"]),
+        ('"Tulsa".follow(state/area)', ["What is the state of Tulsa?", "What is the area of #1?"]),
         ('"Texas".sum(^borders/area)', ["What is the total area of the states that border Texas?"]),
         ('"Oklahoma".where(borders = "Texas").exists()', ["Does Oklahoma border Texas?"]),
         ('"Texas".follow(capital).and("Austin").exists()', ["What is the capital of Texas?", "Is Austin among #1?"]),

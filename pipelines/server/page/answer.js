@@ -5,19 +5,19 @@ import { feedbackBar } from "./feedback.js";
 
 const FIRST_ROWS = 24;
 const INLINE_VALUES = 4;
-const KEYWORDS =
-  /("(?:[^"\\]|\\.)*"|<[^<>\s]*>|\?\w+|\b[A-Z][A-Z_]+\b)/;
+const KEYWORDS = /("(?:[^"\\]|\\.)*"|<[^<>\s]*>|\?\w+|\b[A-Z][A-Z_]+\b)/;
 
 const tableOf = (answer) => answer.table ?? { columns: ["answer"], rows: answer.answers.map((value) => [value]) };
 const percent = (share) => `${Math.min(Math.round(100 * share), share < 1 ? 99 : 100)}%`;
 
-function inline(values) {
-  const more = values.length > INLINE_VALUES ? ` and ${(values.length - INLINE_VALUES).toLocaleString("en")} more` : "";
-  return (values.slice(0, INLINE_VALUES).map((value) => value.label).join(", ") || "nothing") + more;
+function inline({ answers, complete }) {
+  const shown = answers.slice(0, INLINE_VALUES).map((value) => value.label).join(", ") || "nothing";
+  const rest = answers.length - INLINE_VALUES;
+  return complete === false ? `${shown} and more` : rest > 0 ? `${shown} and ${rest.toLocaleString("en")} more` : shown;
 }
 
 export function summary(answer) {
-  return answer.status === "answered" ? `Answer: ${inline(answer.answers)}` : `No answer. ${answer.reason}`;
+  return answer.status === "answered" ? `Answer: ${inline(answer)}` : `No answer. ${answer.reason}`;
 }
 
 function term(value) {
@@ -107,7 +107,7 @@ function sparqlCard(answer) {
 }
 
 function step({ question, answers, complete, sparql }) {
-  const found = html("span", { class: "outcome" }, inline(answers), complete === false && " (incomplete)");
+  const found = html("span", { class: "outcome" }, inline({ answers, complete }));
   return html("li", {}, html("details", {}, html("summary", {}, question, found), query(sparql)));
 }
 
@@ -122,7 +122,7 @@ function evidence(answer) {
 function alternatives(answer, choose) {
   const option = (other) => {
     const label = [
-      html("span", {}, other.reading, html("span", { class: "outcome" }, inline(other.answers))),
+      html("span", {}, other.reading, html("span", { class: "outcome" }, inline(other))),
       html("span", { class: "quiet" }, percent(other.confidence)),
     ];
     return button(label, () => choose(other), { class: "reading" });
