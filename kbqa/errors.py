@@ -12,7 +12,7 @@ class InputError(KbqaError):
 
     def __init__(self, cause: str, path: str | PathLike[str] | None = None, line: int | None = None) -> None:
         self.cause, self.path, self.line = cause, path, line
-        place = ", ".join(filter(None, [path and str(path), line and f"line {line}"]))
+        place = ", ".join(filter(None, [str(path or ""), f"line {line}" if line else ""]))
         super().__init__(f"{place}: {cause}" if place else cause)
 
 

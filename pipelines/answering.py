@@ -14,11 +14,13 @@ from kbqa.programs.execution import Executor
 from kbqa.programs.language import Aggregate, Program
 from kbqa.programs.readings import Reading
 from kbqa.programs.rewriting import keep_only
+from kbqa.programs.search.mentions import CROWD
 from kbqa.state import Question, State
 from kbqa.workspace import Workspace
 
 MAX_NAMESAKES_TRIED = 12
 MAX_ALTERNATIVES = 8
+_WHOLE_CROWD = 0.4  # the chance that no namesake which the linker left out would change the answer
 _CLOSE = 0.3  # an alternative has at least this share of the best reading's confidence
 
 
@@ -95,10 +97,13 @@ class Answering:
             stage, reason = explain_decline(state, None, (), self.workspace.schema)
             return Answer(question.text, question.id, "declined", reason, stage)
         best = outcomes[0]
+        crowd = next((nodes for nodes in best.reading.namesakes if len(nodes) >= CROWD), ())
+        if crowd and not best.namesake:
+            best = outcomes[0] = best._replace(confidence=best.confidence * _WHOLE_CROWD)
         others = partial(self._alternatives, question, state.readings, outcomes)
         if best.confidence >= state.min_confidence:
             return self.executor.answer(question, best.program, best.result, best.confidence, lambda: others()[1:])
-        namesakes = [outcome.namesake for outcome in outcomes if outcome.namesake]
+        namesakes = [outcome.namesake for outcome in outcomes if outcome.namesake] or crowd
         ambiguous = namesakes if best.reading.confidence >= state.min_confidence else ()
         stage, reason = explain_decline(state, best.reading, ambiguous, self.workspace.schema)
         guess = self.executor.answer(question, best.program, best.result, best.confidence, others)

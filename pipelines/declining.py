@@ -13,10 +13,7 @@ _MOST_LISTED = 12
 def explain_decline(state: State, best: Reading | None, namesakes: Sequence[Node], schema: Schema) -> tuple[str, str]:
     """The stage that came up empty, and the reason in words."""
     if namesakes:
-        return (
-            "link",
-            f"Several things fit the name “{namesakes[0].label}”, with different answers: see the alternatives.",
-        )
+        return "link", f"Several things fit the name “{namesakes[0].label}”. Say which, or see the alternatives."
     unexplained = " ".join(best.unexplained) if best else ""
     if not likely_mention(state.links):
         cause = f"nothing in the graph matches “{unexplained}”" if unexplained else "no reading of it is sure enough"

@@ -12,8 +12,8 @@ from kbqa.errors import InputError, KbqaError, StoreTimeoutError
 from kbqa.graph.terms import Term
 from kbqa.pipelines.synonyms import read_program
 from kbqa.programs import language as lang
-from kbqa.programs.typing import check_program
 from kbqa.programs.execution import Executor
+from kbqa.programs.typing import check_program
 from kbqa.state import Example
 from kbqa.workspace import Workspace
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kbqa.catalog.name_keys import name_key
 from kbqa.errors import InputError, ProgramError
-from kbqa.graph.schema import Node, Schema
+from kbqa.graph.schema import Class, Node, Relation, Schema
 from kbqa.programs import language as lang
 from kbqa.programs.syntax import parse_program
 from kbqa.state import Question, Stage, State
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 MAX_SYNONYMS = 100_000
 _MEANS = re.compile(r"\s*(?:=>|->|=|\smeans\s|:\s)\s*", re.IGNORECASE)
 _HEADINGS = {"phrase", "word", "term", "synonym", "synonyms", "alias"}
-_SURE_DEFINITION = 0.25
+_SURE_DEFINITION = 0.4
 
 
 class Entry(NamedTuple):
@@ -88,7 +88,8 @@ class Vocabulary:
     def of(cls, workspace: Workspace) -> Vocabulary:
         vocabulary, entries = cls(), [Entry(*entry) for entry in workspace.settings.synonyms or ()]
         parts = defaultdict(set)
-        for part in (*workspace.schema.relations, *workspace.schema.classes) if entries else ():
+        named: list[Relation | Class] = [*workspace.schema.relations, *workspace.schema.classes] if entries else []
+        for part in named:
             for name in (part.iri, re.split("[/#]", part.iri)[-1], part.label, *part.aliases):
                 parts[_stems(name)].add(part.iri)
         for entry in entries:
@@ -122,7 +123,7 @@ def define(
             program: lang.Program | None = read_program(entry.meaning, workspace)
         except ProgramError:
             readings = run_stages(stages, [State(Question(entry.meaning))])[0].readings
-            sure = (reading for reading in readings if reading.confidence >= _SURE_DEFINITION)
+            sure = (each for each in readings if each.confidence >= _SURE_DEFINITION and not each.unexplained)
             program = next((reading.program for reading in sure if isinstance(reading.program, lang.Set)), None)
         if program is None or _port(program, workspace.schema) is None:
             cause = (

@@ -21,9 +21,9 @@ from kbqa.pipelines.synonyms import nodes_named
 from kbqa.programs.language import Program
 from kbqa.programs.search.derivation import derive
 from kbqa.programs.search.exercises import Exercise, Solver
-from kbqa.programs.search.grammar import OPS, Op
 from kbqa.programs.search.learning import Learner
 from kbqa.programs.search.model import Model, shipped_model
+from kbqa.programs.search.operators import OPS, Op
 from kbqa.programs.search.parts import Parts
 from kbqa.programs.search.searcher import ProgramSearch
 from kbqa.programs.search.thresholds import induce_definitions

@@ -17,7 +17,7 @@ from kbqa.programs.search.model import SHIPPED_MODEL, Model
 from kbqa.programs.search.ranker import Ranker
 
 Benches = Sequence[tuple[Bench, list[Exercise]]]
-_WORLDS, _QUESTIONS, _EPOCHS = 750, 200, 4
+_WORLDS, _QUESTIONS, _EPOCHS = 900, 150, 5
 _REAL_WEIGHT = 3.0  # people's complex questions are few, and the best guide to what users will ask
 
 

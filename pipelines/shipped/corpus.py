@@ -1,5 +1,6 @@
 """What the shipped ranker learns from, and what is set aside to train and check its judge."""
 
+import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
@@ -7,7 +8,7 @@ from pathlib import Path
 from zlib import crc32
 
 from kbqa.datasets.examples import read_examples
-from kbqa.datasets.generated import generate_world
+from kbqa.datasets.generated import GeneratedQuestion, generate_world
 from kbqa.pipelines.lessons import generated_lessons, lessons_from, workspace_of
 from kbqa.pipelines.shipped import single_facts
 from kbqa.pipelines.shipped.trials import Bench, Trial
@@ -20,6 +21,7 @@ from kbqa.workspace import Workspace
 
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _ONE_DOMAIN_IN = 7  # is set aside
+_WITHHELD = 0.12  # the share of relations taken out of a graph, so that their questions have no answer
 _FEWEST_USES, _FEWEST_GRAPHS = 30, 20
 
 
@@ -35,7 +37,7 @@ def single_fact_lessons(data: Path, model: Model) -> Iterator[Lesson]:
         (single_facts.wikidata(data, "train"), 6_000, None),
         (single_facts.kgclue(data, "train"), 1_500, MULTILINGUAL_ENCODER),
     ):
-        quads, asked = single_facts.build_graph(corpus, questions)
+        quads, asked = single_facts.build_graph(corpus, questions, _WITHHELD)
         with workspace_of(quads, encoder) as workspace:
             yield from lessons_from(graph_stages(workspace, model), asked)
 
@@ -62,18 +64,23 @@ def function_words(lessons: Sequence[Lesson]) -> list[str]:
     )
 
 
-def generated_trials(seeds: Sequence[int], questions: int, model: Model, encoder: str | None = None) -> Iterator[Trial]:
+def generated_trials(
+    seeds: Sequence[int], questions: int, model: Model, encoder: str | None = None, strangers: Sequence[str] = ()
+) -> Iterator[Trial]:
+    """`strangers` are people's questions about things that no generated graph has. Each world is asked a few."""
     for seed in seeds:
         world = generate_world(seed)
+        unknown = random.Random(seed).sample(strangers, min(len(strangers), questions // 20))
+        asked = [*world.questions(questions, seed), *(GeneratedQuestion(text, None, ()) for text in unknown)]
         with workspace_of(world.quads, encoder) as workspace:
             bench = Bench(workspace, model)
-            yield from bench.trials(bench.answered(world.questions(questions, seed)))
+            yield from bench.trials(bench.answered(asked))
 
 
 def single_fact_trials(
     corpus: single_facts.Corpus, questions: int, model: Model, encoder: str | None = None
 ) -> Iterator[Trial]:
-    quads, asked = single_facts.build_graph(corpus, questions, withheld=0.12)
+    quads, asked = single_facts.build_graph(corpus, questions, _WITHHELD)
     with workspace_of(quads, encoder) as workspace:
         bench = Bench(workspace, model)
         yield from bench.trials(bench.answered(asked))

@@ -10,7 +10,7 @@ from kbqa.programs.search.ranker import Ranker
 from kbqa.scoring.training import Objective, TrainingSettings, train
 
 _BATCH_SIZE = 48
-_NOISE = Noise(word=0.08, meaning=0.25, part_meanings=0.4)
+_NOISE = Noise(word=0.08, meaning=0.25, part_meanings=0.3)
 
 
 def fit_ranker(

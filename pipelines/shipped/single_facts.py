@@ -90,7 +90,7 @@ def _companions(questions: Iterable[Asked]) -> dict[tuple[str, bool], Sequence[A
     by_subject = defaultdict(list)
     for each in questions:
         by_subject[each.subject].append(each)
-    companions = defaultdict(list)
+    companions: dict[tuple[str, bool], list[Asked]] = defaultdict(list)
     for facts in by_subject.values():
         distinct = {(each.relation, each.inverse): each for each in facts}
         for key in distinct:

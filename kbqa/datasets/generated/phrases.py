@@ -44,6 +44,9 @@ class Speaker(Clauses):
         )
 
     def phrase(self, group: Group, determiner: str | None = None) -> str:
+        if group.named and isinstance(pin := next(iter(group.conditions), None), Related):
+            links = [f" {word} " for word in pin.role.prepositions] + [" ", ", "] * ("place" in pin.group.kind.flags)
+            return f"[{group.named[0].name}]{self.dice.pick(links)}[{pin.group.named[0].name}]"
         if group.named:
             return (" and " if group.many else " or ").join(map(self.name, group.named))
         if determiner is None:

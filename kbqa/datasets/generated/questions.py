@@ -31,7 +31,7 @@ class Questions:
     def fact(self) -> Draft:
         witness = self.sampler.witness()
         if self.dice.chance(0.5):
-            topic = self.sampler.named(witness)
+            topic = self.sampler.topic(witness)
             if self.dice.chance(0.04):
                 topic = Group(witness.kind, named=(witness, self.sampler.peer(witness)))
             return self.attribute_of(topic, self.sampler.fact(witness)[0])

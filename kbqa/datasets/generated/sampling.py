@@ -54,7 +54,9 @@ class Sampler:
         return self.dice.pick(self.entities)
 
     def attribute(self, kind: Kind, *types: str) -> Attribute:
-        return self.dice.pick([a for a in self.attributes[kind] if (a.type in types if types else a.type != "flag")])
+        suitable = [a for a in self.attributes[kind] if (a.type in types if types else a.type != "flag")]
+        # Which way an adjective points depends on its attribute (young: an age, a birth date), so it needs practice.
+        return self.dice.pick(suitable + [a for a in suitable if types and any(a.adjectives)])
 
     def key(self, kind: Kind) -> Attribute:
         """An attribute to group by."""
@@ -80,6 +82,15 @@ class Sampler:
             raise Unsuitable
         return Group(entities[0].kind, named=entities, many=False)
 
+    def topic(self, entity: Entity) -> Group:
+        """A named entity, now and then pinned down as a namesake must be: "Lyon, France"."""
+        group = self.named(entity)
+        roles = [r for r in self.roles[entity.kind] if r.single and r.only and r.prepositions and entity.related[r]]
+        if roles and self.dice.chance(0.12 if "place" in entity.kind.flags else 0.03):
+            role = self.dice.pick(roles)
+            group.conditions.append(Related(role, self.named(entity.related[role][0])))
+        return group
+
     def everything(self, witness: Entity) -> Group:
         group = Group(witness.kind)
         for attribute in self.layout.subclasses:
@@ -91,7 +102,7 @@ class Sampler:
         """What some hops lead to from a named entity, or now and then from a value or a superlative."""
         dice = self.dice
         if not hops:
-            return self.named(witness)
+            return self.topic(witness)
         group = Group(witness.kind)
         if hops >= 2 and dice.chance(0.35 if hops == 2 else 0.07):
             group.conditions.append(self.sharing(witness))
@@ -104,7 +115,7 @@ class Sampler:
         )
         inner = self.chain(neighbour, hops - 1, role.reverse)
         group.conditions.append(Related(role, inner))
-        if not role.reverse.single and dice.chance(0.13):
+        if not role.reverse.single and dice.chance(0.17):
             further = self.valued(witness) if dice.chance(0.5) else self.condition(witness, role)
             group.conditions.insert(dice.pick((0, 1)), further)
         group.many = (inner.many or not role.reverse.single) and dice.chance(0.6 if role.reverse.single else 0.8)
@@ -137,7 +148,7 @@ class Sampler:
                 used.append(subject)
                 group.conditions.append(condition)
         first = group.conditions[0] if len(group.conditions) == 1 else None
-        if isinstance(first, Related) and first.group.named and not first.role.single and self.dice.chance(0.3):
+        if isinstance(first, Related) and first.group.named and not first.role.single and self.dice.chance(0.45):
             other = self.dice.pick([e for e in witness.related[first.role] if e not in first.group.named])
             group.conditions.append(Related(first.role, self.named(other), negated=self.dice.chance(0.25)))
         elif (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import product
 
 from kbqa.datasets.generated.grammar import Dice
@@ -23,6 +24,34 @@ def add_shortcuts(domain: Domain, population: Population, layout: Layout, dice: 
         inside = "within" in second.flags and "place" in first.target.flags and bool(first.frames)
         if dice.chance(0.7 if inside else 0.4 if first.only and second.only else 0):
             _add(first, second, inside, population, layout)
+    for link in links + joins:
+        personal = "person" in link.target.flags and "person" not in link.owner.flags
+        if link.only and (link.single or link in joins) and not personal and dice.chance(0.35):
+            _borrow(link, population, layout, dice)
+
+
+def _borrow(link: Role, population: Population, layout: Layout, dice: Dice) -> None:
+    """Lets a kind be asked about an attribute of what it links to: the currency of a city."""
+    own = {word for attribute in population.attributes[link.owner] for word in " ".join(attribute.nouns).split()}
+    # A number belongs to its owner, unless one of the two is only a record about the other.
+    types = ("value",) if link.owner.names and link.target.names else ("value", "date", "number")
+    offered = [
+        attribute
+        for attribute in population.attributes[link.target]
+        if attribute.type in types
+        and len(layout.paths.get(attribute, ())) == 1
+        and own.isdisjoint(" ".join(attribute.nouns).split())
+    ]
+    if not offered:
+        return
+    lent = dice.pick(offered)
+    borrowed = replace(lent, frames=[], asks=[], flags=frozenset())
+    population.attributes[link.owner].append(borrowed)
+    layout.paths[borrowed] = layout.paths[link] + layout.paths[lent]
+    layout.values |= {(borrowed, value): term for (owner, value), term in layout.values.items() if owner is lent}
+    for entity in population.entities[link.owner]:
+        if entity.related[link] and lent in (values := entity.related[link][0].values):
+            entity.values[borrowed] = values[lent]
 
 
 def _add(first: Role, second: Role, inside: bool, population: Population, layout: Layout) -> None:

@@ -7,6 +7,8 @@ import re
 from kbqa.datasets.generated.grammar import Dice
 
 _SLIPS = {"are": "is", "is": "are", "have": "has", "has": "have", "does": "do", "the": "", "a": "", "did": "does"}
+# The small words that a hurried typist leaves out, where they are not part of a name.
+_SKIPPED = re.compile(r"\b(?:the|an?|is|are|that|of|does|do|did)\b (?![^\[]*\])")
 
 
 def typed(marked: str, dice: Dice) -> tuple[str, tuple[tuple[int, int], ...]]:
@@ -18,6 +20,8 @@ def typed(marked: str, dice: Dice) -> tuple[str, tuple[tuple[int, int], ...]]:
     marked = re.sub(r"\ba (?=['\"]?\[?(?:[aeioAEIO]|u[^nst]))", "an ", marked)
     if dice.chance(0.05):
         marked = _slip(marked, dice)
+    elif dice.chance(0.05):
+        marked = _SKIPPED.sub(lambda word: word[0] if dice.chance(0.4) else "", marked)
     if dice.chance(0.4):
         marked = marked.lower().rstrip(".?") + dice.pick(("",) * 12 + (" ?",))
     else:

@@ -73,7 +73,8 @@ class Translator:
     def members(self, group: Group, then: Feature | None = None) -> lang.Set:
         """The group as a spine. `then` is what will be asked of it, which may stand in for a missing class."""
         if group.named:
-            return self.things(*group.named)
+            named: lang.Set = self.things(*group.named)
+            return reduce(lang.Where, (self.condition(pin, group) for pin in group.conditions), named)
         conditions = list(group.conditions)
         tallies = [c.tally for c in conditions if isinstance(c, meanings.Counted)]
         if group.ranking and isinstance(group.ranking.by, Tally):

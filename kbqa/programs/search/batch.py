@@ -18,6 +18,7 @@ class Batch(NamedTuple):
     word_meanings: Tensor
     token_features: Tensor
     match: Tensor  # (questions, parts, tokens, features)
+    real_parts: Tensor  # (questions, parts): false for padding
     part_meanings: Tensor
     part_ids: Tensor  # rows of what the ranker has learnt about this graph's parts, or 0
     spans: Tensor  # (questions, mentions, tokens)
@@ -47,6 +48,7 @@ def collate(menus: Sequence[Menu], words: Mapping[str, int], parts: Mapping[str,
         stack([np.array([word.meaning for word in menu.words]) for menu in menus]),
         stack([menu.token_features for menu in menus]),
         stack([menu.match for menu in menus]),
+        stack([np.ones(len(menu.chosen), bool) for menu in menus], bool),
         stack([menu.parts.meanings[menu.chosen] for menu in menus]),
         stack(part_ids, np.int64),
         stack([menu.spans for menu in menus]),

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from kbqa.programs.search.grammar import MAX_ACTIONS, OPS, Draft, Grammar
+from kbqa.programs.search.grammar import MAX_ACTIONS, Draft, Grammar
 from kbqa.programs.search.menu import Menu
+from kbqa.programs.search.operators import OPS
 from kbqa.programs.search.ranker import Memory, Progress, Ranker
 from kbqa.scoring.batching import length_batches
 
@@ -29,6 +30,7 @@ class Found(NamedTuple):
     covered: np.ndarray  # by token
     owed: np.ndarray
     need: np.ndarray
+    foreign: np.ndarray
 
 
 class _Growing(NamedTuple):
@@ -51,7 +53,8 @@ def search(ranker: Ranker, menus: Sequence[Menu], beam: Beam) -> list[list[Found
 
 def _search_batch(ranker: Ranker, menus: Sequence[Menu], beam: Beam) -> list[list[Found]]:
     memory = ranker.read(ranker.collate(menus))
-    progress, need = ranker.begin(memory, 1), memory.need.cpu().numpy()
+    progress = ranker.begin(memory, 1)
+    need, foreign = memory.need.cpu().numpy(), memory.foreign.sigmoid().cpu().numpy()
     device, actions = memory.need.device, memory.keys.shape[1]
     grammars = [Grammar(menu) for menu in menus]
     found: list[list[Found]] = [[] for _ in menus]
@@ -93,7 +96,8 @@ def _search_batch(ranker: Ranker, menus: Sequence[Menu], beam: Beam) -> list[lis
                 else:
                     words = covered[row, choice // actions, :length], owed[row, choice // actions, :length]
                     score -= beam.penalty * float(words[1].sum())
-                    found[question].append(Found(draft, score, weakest, *words, need[question, :length]))
+                    judged = need[question, :length], foreign[question, :length]
+                    found[question].append(Found(draft, score, weakest, *words, *judged))
                     best[question] = max(best[question], score)
             # Finished questions stay as idle rows until dropping them is worth copying the memory.
             grown[question] = kept

@@ -3,8 +3,9 @@
 from decimal import Decimal
 
 from kbqa.programs import language as lang
-from kbqa.programs.search.grammar import COMPARISONS, FUNCTIONS, MATCHES, MAX_PATH_HOPS, OPS, TRUE, Draft, Grammar, Op
+from kbqa.programs.search.grammar import MAX_PATH_HOPS, TRUE, Draft, Grammar
 from kbqa.programs.search.menu import Menu
+from kbqa.programs.search.operators import COMPARISONS, FUNCTIONS, MATCHES, OPS, Op
 
 _OP_OF = {name: op for table in (FUNCTIONS, COMPARISONS, MATCHES) for op, name in table.items()}
 

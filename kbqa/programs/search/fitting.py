@@ -9,9 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from kbqa.programs.search.batch import UNKNOWN_WORD, Batch, stack
-from kbqa.programs.search.grammar import OPS, Draft, Grammar
+from kbqa.programs.search.grammar import Draft, Grammar
 from kbqa.programs.search.menu import Menu
-from kbqa.programs.search.ranker import Progress, Ranker
+from kbqa.programs.search.operators import OPS
+from kbqa.programs.search.ranker import Memory, Progress, Ranker
 from kbqa.scoring.batching import shuffled_batches
 
 
@@ -25,7 +26,7 @@ class Derivation(NamedTuple):
 
 class Lesson(NamedTuple):
     menu: Menu
-    derivations: Sequence[Derivation]  # any of them is right; none, if only `content` is known
+    derivations: Sequence[Derivation]  # any of them is right; none, if the question has no answer
     content: np.ndarray | None = None  # by token: whether a program must account for it
     weight: float = 1.0
 
@@ -57,32 +58,45 @@ def batches_of(lessons: Sequence[Lesson], size: int) -> Callable[[np.random.Gene
 
 
 def loss(ranker: Ranker, lessons: Sequence[Lesson], noise: Noise) -> Tensor:
-    """The mean negative log-probability of building a right program, plus what `content` teaches."""
+    """The mean negative log-probability of building a right program, plus the losses of judging each word."""
     memory = ranker.read(_noisy(ranker.collate([lesson.menu for lesson in lessons]), noise))
-    device, total = memory.need.device, memory.need.new_zeros(len(lessons))
-    covered = torch.ones_like(memory.need)
-    if any(lesson.derivations for lesson in lessons):
-        actions, allowed, fit = (tensor.to(device) for tensor in _padded(lessons, memory.keys.shape[1]))
-        progress = ranker.begin(memory, actions.shape[2])
-        history = [(progress, ranker.attend(memory, progress))]
-        for step in actions.unbind(1)[:-1]:
-            progress = ranker.advance(memory, *history[-1], step)
-            history.append((progress, ranker.attend(memory, progress)))
-        # Only the state is a recurrence: all the steps are scored at once.
-        states, attentions = zip(*history, strict=True)
-        every = Progress(*(torch.cat(tensors, 1) for tensors in zip(*states, strict=True)))
-        scores = ranker.score(memory, every, torch.cat(attentions, 1), fit.flatten(1, 2), allowed.flatten(1, 2))
-        real = allowed.any(-1)
-        taken = (scores.view_as(allowed).gather(-1, actions[..., None])[..., 0] * real).sum(1)
-        known = real[:, 0, 0]
-        total = total - taken.masked_fill(~real[:, 0], -1e4).logsumexp(1) * known
-        ends = every.covered.unflatten(1, actions.shape[1:3])[torch.arange(len(lessons)), real[..., 0].sum(1) - 1, 0]
-        covered = torch.where(known[:, None], ends, covered)
+    likelihoods, covered = replayed(ranker, memory, lessons)
+    total = _word_losses(memory, covered, lessons) - likelihoods
+    return (total * total.new_tensor([lesson.weight for lesson in lessons])).mean()
+
+
+def replayed(ranker: Ranker, memory: Memory, lessons: Sequence[Lesson]) -> tuple[Tensor, Tensor]:
+    """Each lesson's log-probability of building a right program, and the words that its first derivation covers."""
+    if not any(lesson.derivations for lesson in lessons):
+        return memory.need.new_zeros(len(lessons)), torch.ones_like(memory.need)
+    actions, allowed, fit = (tensor.to(memory.need.device) for tensor in _padded(lessons, memory.keys.shape[1]))
+    progress = ranker.begin(memory, actions.shape[2])
+    history = [(progress, ranker.attend(memory, progress))]
+    for step in actions.unbind(1)[:-1]:
+        progress = ranker.advance(memory, *history[-1], step)
+        history.append((progress, ranker.attend(memory, progress)))
+    # Only the state is a recurrence: all the steps are scored at once.
+    states, attentions = zip(*history, strict=True)
+    every = Progress(*(torch.cat(tensors, 1) for tensors in zip(*states, strict=True)))
+    scores = ranker.score(memory, every, torch.cat(attentions, 1), fit.flatten(1, 2), allowed.flatten(1, 2))
+    real = allowed.any(-1)
+    taken = (scores.view_as(allowed).gather(-1, actions[..., None])[..., 0] * real).sum(1)
+    known = real[:, 0, 0]
+    likelihoods = taken.masked_fill(~real[:, 0], -1e4).logsumexp(1) * known
+    ends = every.covered.unflatten(1, actions.shape[1:3])[torch.arange(len(lessons)), real[..., 0].sum(1) - 1, 0]
+    return likelihoods, torch.where(known[:, None], ends, 1)
+
+
+def _word_losses(memory: Memory, covered: Tensor, lessons: Sequence[Lesson]) -> Tensor:
+    """Teaches which words matter, that a program covers those, and which are foreign to the graph."""
     marks = [np.zeros(0) if lesson.content is None else lesson.content + 1.0 for lesson in lessons]
-    marked = stack([*marks, np.zeros(memory.need.shape[1])])[:-1].to(device)
+    marked = stack([*marks, np.zeros(memory.need.shape[1])])[:-1].to(covered.device)
     need = functional.binary_cross_entropy(memory.need, (marked == 2).float(), (marked > 0).float(), reduction="none")
-    total = total + (0.2 * need - 0.1 * (marked == 2) * (covered + 0.02).log()).sum(1)
-    return (total * torch.tensor([lesson.weight for lesson in lessons], device=device)).mean()
+    answerable = torch.tensor([bool(lesson.derivations) for lesson in lessons], device=covered.device)
+    # A question has no answer if any one of its words is foreign to the graph. Which one is left to be found.
+    alien = (functional.softplus(memory.foreign) * ((marked[:, :-1] != 1) | answerable[:, None])).sum(1)
+    foreign = torch.where(answerable, alien, -(1e-4 - (-alien).expm1()).log())
+    return (0.2 * need - 0.1 * (marked == 2) * (covered + 0.02).log()).sum(1) + 0.5 * foreign
 
 
 def _padded(lessons: Sequence[Lesson], width: int) -> tuple[Tensor, Tensor, Tensor]:

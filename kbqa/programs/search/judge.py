@@ -14,11 +14,11 @@ from torch import Tensor, nn
 from kbqa.programs import language as lang
 from kbqa.programs.search.batch import stack
 from kbqa.programs.search.beam import Found
-from kbqa.programs.search.grammar import OPS
 from kbqa.programs.search.menu import LINKED, MOSTLY, QUANTIFIED, Menu
+from kbqa.programs.search.operators import OPS
 from kbqa.words import STOP_WORDS
 
-_WORD_CLUES, _PROGRAM_CLUES, _POOLED = 25, 26, 8
+_WORD_CLUES, _PROGRAM_CLUES, _POOLED = 26, 29, 8
 _UNEXPLAINED = 0.3
 
 
@@ -80,6 +80,7 @@ def _case(menu: Menu, found: Found, words: np.ndarray, known: np.ndarray, rival:
         words[menu.spans[at], 12] = menu.mentions[at].links[0].score if menu.mentions[at].links else 1
     words[known, 4:7] = 1
     words[:, 23] = found.owed * ~known
+    words[:, 24] = found.foreign * ~known
     likeness = np.maximum(np.clip(2 * words[:, 4:12].max(1) - 0.3, 0, 1), words[:, 12] > 0)
     words[:, 0], words[:, 1] = found.need, found.need * (1 - likeness)
     words[:, 2], words[:, 3] = found.need * (1 - found.covered), found.covered
@@ -114,5 +115,8 @@ def _case(menu: Menu, found: Found, words: np.ndarray, known: np.ndarray, rival:
         words[:, 23].max(),
         (words[:, 23] * words[:, 21]).max(),
         (words[:, 23] * menu.token_features[:, QUANTIFIED]).max(),
+        words[:, 24].max(),
+        np.log(min(words[:, 24].sum(), 1) + 0.01) / 2,
+        sum(hop.inverse for hop in (menu.parts.hops[menu.hops[at]] for at in hops)) / 3,
     ]
     return Case(words, np.array(clues, np.float32))

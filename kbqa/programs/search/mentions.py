@@ -1,6 +1,7 @@
 """What a question itself brings to a program: the nodes, quantities and bits of text that it mentions."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from kbqa.state import Link
 from kbqa.words import STOP_WORDS, fold, stem
 
 MAX_LINKS, MAX_QUANTITIES, MAX_TEXTS = 14, 8, 6
+CROWD = 12  # the linker caps its links, so this many things of one name may not be all of them
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"]+)"|“([^”]+)”|‘([^’]+)’|'([^']+)')(?!\w)""")
 _TEXT_CUES = frozenset(map(stem, ("contain", "include", "start", "begin", "end", "substring", "letter", "word")))
 
@@ -48,12 +50,16 @@ def find_mentions(text: str, tokens: Sequence[Token], links: Sequence[Link], sch
 
 def _namesake_groups(links: Sequence[Link], schema: Schema) -> list[list[Link]]:
     first_class = 2 * len(schema.relations)
-    named_spans = {link[:2] for link in links if link.node.term.type == "uri"}
+    named_spans = Counter(link[:2] for link in links if link.node.term.type == "uri")
+    valued_spans = {link[:2] for link in links if link.source == "value"}
     groups: dict[object, list[Link]] = {}
     for link in links:
         node = link.node
         is_value = node.term.type == "literal"
-        if is_value and link[:2] in named_spans and all(schema.relations[port // 2].naming for port in node.ports):
+        if named_spans[link[:2]] >= CROWD:
+            if link.source == "property" and link[:2] in valued_spans:
+                continue  # the name as a value leads to all of them
+        elif is_value and link[:2] in named_spans and all(schema.relations[port // 2].naming for port in node.ports):
             continue  # the name as a value says nothing that its entity does not
         likeness = tuple(port for port in node.ports if port >= first_class) or node.ports
         name = fold(node.label) if is_value or link.match != "exact" else ""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from kbqa.graph.schema import Relation, Schema
+from kbqa.graph.schema import Class, Relation, Schema
 from kbqa.programs.language import Hop, Instances, Number, Period, Quantity, Set
 from kbqa.programs.search.lexicon import ANCHORS, Lexicon, Word, tokenise
 from kbqa.words import STOP_WORDS, stem
@@ -48,7 +48,7 @@ class Parts:
     ) -> None:
         self.schema, self.lexicon, self.definitions = schema, lexicon, tuple(definitions)
         self.relations, self.aliases = len(schema.relations), aliases
-        named = [*schema.relations, *schema.classes]
+        named: list[Relation | Class] = [*schema.relations, *schema.classes]
         self.keys = [part.iri for part in named] + [definition.phrase for definition in definitions]
         self.labels = [part.label for part in named] + [definition.phrase for definition in definitions]
         self._aliases = [(*(aliases or {}).get(part.iri, ()), *part.aliases) for part in named]

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kbqa.programs.search.batch import UNKNOWN_WORD, Batch, collate
-from kbqa.programs.search.grammar import OPS
 from kbqa.programs.search.lexicon import ANCHORS
 from kbqa.programs.search.menu import (
     ACTION_FEATURES,
     CLASS,
+    FORWARD,
     LINK_SCORE,
     LINKED,
     MENTION,
@@ -26,9 +26,10 @@ from kbqa.programs.search.menu import (
     TOKEN_FEATURES,
     Menu,
 )
+from kbqa.programs.search.operators import OPS
 from kbqa.programs.search.parts import MATCH_FEATURES
 
-_INPUT, _HIDDEN, _KEY, _ATTENTION, _MEANING = 128, 192, 96, 48, 24
+_INPUT, _HIDDEN, _KEY, _ATTENTION, _MEANING = 128, 192, 96, 48, 32
 _OPERATOR, _ARRIVAL = MENTION + 1, MENTION + 2  # two more roles: an operator's cue, and the class a hop arrives at
 _ROLES = _ARRIVAL + 1
 _LOCATIONS, _PROSPECTS, _DEBTS = 6, 8, 6
@@ -43,6 +44,7 @@ class Memory(NamedTuple):
     token_keys: Tensor
     padding: Tensor
     need: Tensor  # (questions, tokens): how much a program should account for each word
+    foreign: Tensor  # (questions, tokens): the logit that a word speaks of something that the graph lacks
     keys: Tensor  # (questions, actions, key)
     roles: Tensor
     resembles: Tensor  # (questions, actions, tokens), positive
@@ -80,10 +82,13 @@ class Ranker(nn.Module):
         self.shortcut = nn.Linear(_INPUT, _HIDDEN)
         self.norm = nn.LayerNorm(_HIDDEN)
         self.blank = nn.Parameter(torch.zeros(_HIDDEN))
-        self.token_heads = nn.Linear(_HIDDEN, 2 * _ATTENTION + OPS + 1)
-        self.match = nn.Sequential(nn.Linear(MATCH_FEATURES, 16), nn.ReLU(), nn.Linear(16, 2))
+        self.token_heads = nn.Linear(_HIDDEN, 2 * _ATTENTION + _MEANING + OPS + 2)
+        self.match = nn.Sequential(nn.Linear(MATCH_FEATURES, 16), nn.ReLU(), nn.Linear(16, 3))
         self.plain_match = nn.Parameter(torch.tensor([3.0, 2, 1, 1, 2, 0, 0, 0, 0, 1]))
-        self.meaning = nn.Linear(len(ANCHORS), _MEANING, bias=False)
+        self.meaning = nn.Linear(len(ANCHORS), 2 * _MEANING, bias=False)
+        self.word_sense = nn.Linear(len(ANCHORS), _MEANING, bias=False)
+        self.sense_weights = nn.Parameter(torch.ones(3))
+        self.arrival_key = nn.Linear(2 * _MEANING, _KEY, bias=False)
         self.part_key = nn.Linear(_MEANING + _ATTENTION, _KEY)
         self.action_key = nn.Linear(ACTION_FEATURES, _KEY)
         self.key = nn.Linear(_KEY, _KEY)
@@ -115,29 +120,38 @@ class Ranker(nn.Module):
 
     def read(self, batch: Batch) -> Memory:
         tokens, real = self._read_tokens(batch)
-        token_keys, summaries, cues, need = self.token_heads(tokens).split([_ATTENTION, _ATTENTION, OPS, 1], -1)
-        match, covers = self.match(batch.match).unbind(-1)
-        match = match + batch.match @ self.plain_match - 2
+        heads = self.token_heads(tokens).split([_ATTENTION, _ATTENTION, _MEANING, OPS, 1, 1], -1)
+        token_keys, summaries, senses, cues, need, foreign = heads
+        meanings, part_senses = self.meaning(batch.part_meanings * 2).chunk(2, -1)
+        # The encoder finds "tall" no closer to "height" than to "weight". This learns what it misses.
+        related = part_senses @ (senses[:, :-1] / 4 + self.word_sense(batch.word_meanings * 2)).mT
+        likeness = self.match(batch.match) + related[..., None] * self.sense_weights
         if self.parts:
             learnt_keys, learnt_words = self.part(batch.part_ids).split([2 * _KEY, _HIDDEN], -1)
-            affinity = learnt_words @ tokens[:, :-1].mT / 4
-            match, covers = match + affinity, covers + affinity
+            likeness = likeness + (learnt_words @ tokens[:, :-1].mT / 4)[..., None]
+        match, covers, means = likeness.unbind(-1)
+        match = match + batch.match @ self.plain_match - 2
+        means = (means + batch.match[..., :2].sum(-1)).masked_fill(~batch.real_parts[..., None], -4).amax(1)
         words = real[:, None, :-1]
         resembles = torch.cat(
             [functional.pad(match.clamp(max=12).exp() * words, (0, 1), value=1), functional.pad(batch.spans, (0, 1))], 1
         )
         covers = functional.pad(torch.cat([covers.sigmoid() * words, batch.spans], 1), (0, 1))
-        meanings = functional.pad(self.meaning(batch.part_meanings * 2), (0, 0, 0, batch.spans.shape[1]))
+        meanings = functional.pad(meanings, (0, 0, 0, batch.spans.shape[1]))
         wording = functional.normalize(resembles, 1, -1) @ summaries
         keys = _rows(self.part_key(torch.cat([meanings, wording], -1)), batch.rows) + self.action_key(batch.features)
-        keys = self.key(keys.relu())
+        is_class = batch.roles == CLASS
+        onward = batch.fit.clamp(min=0)
+        arrives = onward * is_class[:, None] * ~is_class[:, :, None]
+        # What an action arrives at, by its class and by its own relations, tells a "who" from a "where".
+        known_by = functional.normalize(torch.stack([arrives, onward * (batch.roles == FORWARD)[:, None]], 2), 1, -1)
+        arrived = (known_by.flatten(1, 2) @ _rows(meanings, batch.rows)).view(*keys.shape[:2], -1)
+        keys = self.key((keys + self.arrival_key(arrived)).relu())
         if self.parts:
             both_ways = functional.pad(learnt_keys, (0, 0, 0, batch.spans.shape[1])).reshape(len(keys), -1, _KEY)
             keys = keys + _rows(both_ways, 2 * batch.rows + (batch.roles == 1))
         resembles, covers = _rows(resembles, batch.rows), _rows(covers, batch.rows)
 
-        is_class = batch.roles == CLASS
-        arrives = batch.fit.clamp(min=0) * is_class[:, None] * ~is_class[:, :, None]
         arrival = functional.pad(arrives.sqrt() @ resembles[..., :-1], (0, 1, OPS, 0))
         actions = torch.arange(batch.rows.shape[1], device=real.device)
         reaches, explains = _reaches(batch, arrives)
@@ -148,6 +162,7 @@ class Ranker(nn.Module):
             token_keys,
             ~real * _NEVER,
             need[..., 0].sigmoid() * functional.pad(real[:, :-1], (0, 1)),
+            (foreign[:, :-1, 0] - 2 * means - 2).masked_fill(~real[:, :-1], -30),
             torch.cat([self.operator_keys.expand(len(keys), -1, -1), keys], 1),
             functional.pad(batch.roles, (OPS, 0), value=_OPERATOR),
             torch.cat([cues.clamp(max=12).exp().mT, resembles], 1),
@@ -170,7 +185,7 @@ class Ranker(nn.Module):
         mirrored = torch.where(real, batch.lengths[:, None] - 1 - positions, positions)
         layer = given = self.dropout(given)
         total = self.shortcut(given)
-        for forward, backward in zip(self.readers[::2], self.readers[1::2], strict=True):  # type: ignore[arg-type]
+        for forward, backward in zip(self.readers[::2], self.readers[1::2], strict=True):
             layer = torch.cat([forward(layer)[0], _rows(backward(_rows(layer, mirrored))[0], mirrored)], -1)
             total = total + 2 * layer
         tokens = torch.cat([self.dropout(self.norm(total)), self.blank.expand(len(total), 1, -1)], 1)

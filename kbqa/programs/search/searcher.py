@@ -9,10 +9,11 @@ from kbqa.programs.language import Program
 from kbqa.programs.readings import Reading
 from kbqa.programs.search.beam import Beam, Found, search
 from kbqa.programs.search.cost import estimate_rows
-from kbqa.programs.search.grammar import OPS
 from kbqa.programs.search.judge import Case, describe
+from kbqa.programs.search.mentions import CROWD, Mention
 from kbqa.programs.search.menu import Menu, build_menus
 from kbqa.programs.search.model import Model
+from kbqa.programs.search.operators import OPS
 from kbqa.programs.search.parts import Parts
 from kbqa.state import State
 
@@ -65,7 +66,7 @@ class ProgramSearch:
 
     def _reading(self, menu: Menu, found: Found, case: Case, confidence: float, if_empty: float) -> Reading:
         unexplained = tuple(menu.text[menu.tokens[at].start : menu.tokens[at].end] for at in case.unexplained)
-        namesakes = () if self.model.knowledge.pools_namesakes else namesakes_of(menu, found)
+        namesakes = namesakes_of(menu, found, self.model.knowledge.pools_namesakes)
         return Reading(program_of(found), confidence, min(if_empty, confidence), namesakes, unexplained)
 
 
@@ -74,17 +75,21 @@ def program_of(found: Found) -> Program:
     return found.draft.program
 
 
-def namesakes_of(menu: Menu, found: Found) -> tuple[tuple[Node, ...], ...]:
+def namesakes_of(menu: Menu, found: Found, pooled: bool = False) -> tuple[tuple[Node, ...], ...]:
     """The program's mentions that fit several nodes, where the question speaks of one.
 
-    It speaks of them all when the name is a plain column, as in a table, or when it says "named".
+    It speaks of them all when the name is a plain column, as in a table, or when it says "named". A crowd is never
+    taken as one set, since some of it may be missing.
     """
     first = OPS + menu.first_mention
     mentions = [menu.mentions[action - first] for action in found.draft.actions if action >= first]
     return tuple(
         mention.nodes
         for mention in mentions
-        if len(mention.links) > 1
-        and not (mention.links[0].source in ("property", "value") and mention.links[0].match == "exact")
-        and not menu.text[: mention.start].rstrip(" '\"").lower().endswith(_NAMING_WORDS)
+        if len(mention.links) >= CROWD or (len(mention.links) > 1 and not (pooled or _means_all(mention, menu.text)))
     )
+
+
+def _means_all(mention: Mention, text: str) -> bool:
+    is_column = mention.links[0].source in ("property", "value") and mention.links[0].match == "exact"
+    return is_column or text[: mention.start].rstrip(" '\"").lower().endswith(_NAMING_WORDS)
