@@ -64,7 +64,7 @@ DetectorFactory = Callable[[Sequence["Relation"], Mapping[str, str]], TrainableD
 
 
 def find_detector(name: str) -> DetectorFactory:
-    """The encoder detector, a row of the Adapter's ablation, or a user's `module:Class`."""
+    """The encoder detector, a row of the Adapter's ablation, the two together, or a user's `module:Class`."""
     if ":" in name:
         try:
             return pkgutil.resolve_name(name)
@@ -74,10 +74,15 @@ def find_detector(name: str) -> DetectorFactory:
         from kbqa.relations.encoder import EncoderDetector
 
         return EncoderDetector
+    if name == "ensemble":
+        from kbqa.relations.ensemble import EnsembleDetector
+
+        return EnsembleDetector
     from kbqa.relations.ablation import ROWS
 
     if name not in ROWS:
-        raise InputError(f"There is no detector '{name}'. Choose encoder, {', '.join(ROWS)} or your own module:Class.")
+        names = ", ".join(["encoder", "ensemble", *ROWS])
+        raise InputError(f"There is no detector '{name}'. Choose {names} or your own module:Class.")
     return ROWS[name]
 
 

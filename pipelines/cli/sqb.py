@@ -50,7 +50,7 @@ def run(
     data: Data,
     detector: Annotated[
         list[str] | None,
-        typer.Option(help="encoder (default), hr-bilstm, adapter, another ablation row or module:Class. Repeatable."),
+        typer.Option(help="encoder (default), ensemble, hr-bilstm, adapter, another row or module:Class. Repeatable."),
     ] = None,
     seed: Annotated[list[int] | None, typer.Option(min=0, help="Of the split and of training. Repeatable.")] = None,
     folds: Annotated[int, typer.Option(min=1, max=MAX_FOLDS, help="How many folds of each seed to run.")] = 1,
@@ -78,7 +78,6 @@ def run(
     from kbqa.evaluation.sqb.runs import Benchmark, Run, limit_relations, write_predictions
     from kbqa.extras import require
     from kbqa.pipelines.cli.sqb_vectors import RunVectors
-    from kbqa.relations.ablation import ROWS
     from kbqa.relations.trainable import FitOptions, find_detector
     from kbqa.scoring.devices import choose_device
     from kbqa.scoring.distributed import is_first_process
@@ -96,7 +95,7 @@ def run(
     choose_device(device)
     benchmark = Benchmark.read(data, graph or ())
     vectors = RunVectors(benchmark.names, data, graph or [], embeddings, word_vectors, out)
-    if not ROWS.keys().isdisjoint(detectors):
+    if any(name != "encoder" and ":" not in name for name in detectors):
         vectors.check_sizes()
     runs = []
     for number, name, whole in _folds(benchmark, seed or [0], folds, fold or []):

@@ -7,7 +7,7 @@ from kbqa.errors import InputError, ModelError
 from kbqa.graph.schema import Relation
 from kbqa.relations import two_stage
 from kbqa.relations.ablation import ROWS, VARIANTS, RecurrentDetector
-from kbqa.relations.trainable import FitOptions, RelationExample, accuracy
+from kbqa.relations.trainable import FitOptions, RelationExample, accuracy, find_detector
 from kbqa.relations.two_stage import Recipe, Variant
 
 LABELS = ["author", "genre", "river", "capital", "mayor", "colour"]
@@ -52,6 +52,18 @@ def test_every_row_learns_both_directions_and_survives_saving(name, tmp_path):
     loaded.load(tmp_path / "model")
     np.testing.assert_array_equal(scores(loaded), scores(detector))
     assert loaded.score([], []).shape == (0, 12)
+
+
+def test_the_ensemble_hears_both_members_and_survives_saving(tmp_path):
+    detector, loaded = (find_detector("ensemble")(RELATIONS, {}) for _ in range(2))
+    detector.adapter.recipe = SMALL
+    detector.fit(examples(range(4)), (), replace(OPTIONS, epochs=1))
+    assert accuracy(detector, examples(range(4), "tell the")) == 1
+    expected = 0.4 * scores(detector.encoder) + 0.6 * (scores(detector.adapter) - ([1] * 8 + [0] * 4))
+    np.testing.assert_allclose(scores(detector), expected, atol=1e-4)
+    detector.save(tmp_path / "model")
+    loaded.load(tmp_path / "model")
+    np.testing.assert_allclose(scores(loaded), expected, atol=0.1)
 
 
 def test_some_ports_score_as_they_do_among_all():
