@@ -37,6 +37,7 @@ MAX_NAMESAKES = 24
 MAX_NAMES_OF_A_WORD = 1_000
 NODES_WITH_INITIALS = 5_000  # only well-known things go by their initials
 _CROWDED_KEYS_KEPT = 5_000
+_LABELS_KEPT = 50_000
 _COMPLETIONS_READ = 20_000
 _PARAMETERS_A_QUERY = 900
 _ROWS_A_TRANSACTION = 50_000  # SQLite's other writers wait for each
@@ -127,13 +128,19 @@ class NameIndex:
         self._engine, self._generation = engine, generation
         self._marker = _parameter_marker(engine)
         self._crowded: dict[str, list[Named]] = {}  # keys such as "film" come up all the time and cost the most to read
+        self._labels: dict[Term, str | None] = {}  # an answer, its steps and its evidence name the same nodes
 
     @property
     def size(self) -> int:
         return self._name_set[1]
 
     def labels(self, terms: Sequence[Term]) -> list[str | None]:
-        return [node and node.label for node in self.nodes(terms)]
+        if len(self._labels) > _LABELS_KEPT:
+            self._labels = {}
+        known = self._labels
+        new = [term for term in terms if term not in known]
+        known.update(zip(new, [node and node.label for node in self.nodes(new)], strict=True))
+        return [known[term] for term in terms]
 
     def nodes(self, terms: Sequence[Term]) -> list[Node | None]:
         hashes = list({_hash(term.value) for term in terms})

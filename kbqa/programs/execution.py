@@ -12,9 +12,8 @@ from kbqa.graph.schema import Schema
 from kbqa.graph.terms import Term
 from kbqa.programs.display import Labeller, Row, in_order, values_of
 from kbqa.programs.explanation import ProgramExplanation
-from kbqa.programs.gathering import gather
 from kbqa.programs.language import Aggregate, Difference, Program, Summary, Table, Top
-from kbqa.programs.running import is_virtuoso, run_queries
+from kbqa.programs.running import is_virtuoso, run_on_excerpt, run_queries
 from kbqa.programs.sparql import MAX_ROWS, compile_program
 from kbqa.programs.structure import named_terms
 from kbqa.programs.wording import Wording
@@ -69,7 +68,7 @@ class Executor:
     def _uncut(self, program: Program, sparql: str, cut: Result) -> Result:
         """Goes past Virtuoso's row cap by working the answer out from facts, which can be fetched in pages."""
         with suppress(ExcerptTooLargeError):
-            return _capped(program, *gather([program], self.graph, self.schema).query_many([sparql]))
+            return _capped(program, *run_on_excerpt(self.graph, self.schema, [(program, sparql)]))
         return cut
 
     def _label(self, term: Term) -> str:

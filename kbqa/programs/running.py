@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeGuard
 
+from kbqa.graph.excerpt import ExcerptTooLargeError
 from kbqa.graph.protocol import Graph, Result
 from kbqa.graph.remote.transport import QueryRefusedError
 from kbqa.graph.schema import Schema
@@ -35,9 +36,18 @@ def run_queries(graph: Graph, schema: Schema, queries: Sequence[tuple[Program, s
     with suppress(QueryRefusedError):  # its compiler fails on a few of these as well
         easy = [query for _, query in queries if suits_virtuoso(query)]
         results.update(zip(easy, graph.query_each(easy), strict=True))  # joined, some come out wrong
-    if hard := {query: program for program, query in queries if query not in results}:
-        results.update(zip(hard, gather(hard.values(), graph, schema).query_many(list(hard)), strict=True))
+    if hard := [(program, query) for program, query in queries if query not in results]:
+        results.update(zip([query for _, query in hard], run_on_excerpt(graph, schema, hard), strict=True))
     return [results[query] for _, query in queries]
+
+
+def run_on_excerpt(graph: Graph, schema: Schema, queries: Sequence[tuple[Program, str]]) -> list[Result]:
+    try:
+        return gather((program for program, _ in queries), graph, schema).query_many([query for _, query in queries])
+    except ExcerptTooLargeError:
+        if len(queries) == 1:
+            raise
+    return [result for query in queries for result in run_on_excerpt(graph, schema, [query])]
 
 
 def is_virtuoso(graph: Graph) -> TypeGuard[EndpointGraph]:
@@ -49,8 +59,8 @@ def suits_virtuoso(query: str) -> bool:
     selects = query.count("SELECT ")
     if selects > _MOST_SELECTS or _NEVER.search(query):
         return False
-    if selects > 1 and query.count("FILTER(REGEX(") > 1:
-        return False  # values that are read from text twice get mixed up
+    if selects > 1 and (query.count("FILTER(REGEX(") > 1 or (">|" in query and "FILTER" in query)):
+        return False  # it mixes up rows
     if " IN (" in query and query.count(" IN (") + query.count("VALUES ") > 1:
         return False  # lists of nodes that contradict each other crash it
     return "EXISTS {" not in query or (selects <= 1 and not _BRANCHING.search(query))

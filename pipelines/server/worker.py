@@ -1,5 +1,6 @@
 """One pipeline in a process of its own. A query cannot be cancelled from Python, but a process can be ended."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -110,6 +111,7 @@ def _work(connection: Connection, directory: Path, threads: int) -> None:
             return
         with closing(pipeline):
             _warm_up(pipeline)
+            gc.freeze()  # a full collection would walk all that torch and spaCy hold, and stall a batch
             connection.send(None)
             while True:
                 tasks = connection.recv()

@@ -135,6 +135,7 @@ ON_VIRTUOSO = [
     "difference(all(animal).average(^knows[ends(^loves)]/size), {n2}.maximum(size))",
     "all(city).and(all(bird)).exists()",
     "{n2}.or({n4})",
+    "all(city).largest(likes/size)",
     "all(animal).largest(price).minimum(price)",
     "ends(^loves).and({{{n0}, {n1}, {n4}}}).and({{{n2}, {n6}, {n3}}})",
     "{{{n3}, {n0}, {n5}}}.without(ends(^knows)).exists()",
@@ -145,7 +146,7 @@ CROWD = "".join(f"<urn:x:{n}> <urn:x:in> <urn:x:crowd> .\n" for n in range(VIRTU
 
 @pytest.fixture(scope="module")
 def virtuoso(start_virtuoso, tmp_path_factory):
-    worlds = [World(1), World(12), World(2, hidden=True), World(110, twins=True), World(139), World(431)]
+    worlds = [World(1), World(12, scale=6), World(2, hidden=True), World(110, twins=True), World(139), World(431)]
     path = tmp_path_factory.mktemp("worlds") / "worlds.nt"
     path.write_text("".join(world.ntriples() for world in worlds) + CROWD)
     return EndpointGraph(start_virtuoso(path)), worlds
@@ -182,6 +183,15 @@ def test_an_answer_goes_past_the_row_cap_or_says_that_it_is_cut(virtuoso, monkey
     assert (len(answer.values), answer.complete) == (VIRTUOSO_ROW_CAP, False)
     with pytest.raises(StoreError, match="index a dump"):
         run.answer(Question(""), lang.Aggregate(lang.Either(crowd, lang.Ends(crowd.hop)), lang.Measure((), "count")))
+
+
+def test_programs_that_are_too_large_together_run_apart(virtuoso, monkeypatch):
+    graph, worlds = virtuoso
+    monkeypatch.setattr(excerpt, "MAX_EXCERPT_FACTS", 7)
+    world = worlds[0]
+    programs = [parse_program(f"ends(^{name}).or(ends(^{name}))", world.schema) for name in ("size", "name")]
+    for program, result in zip(programs, executor(graph, world).results(programs), strict=True):
+        assert_is_expected(result, world, program)
 
 
 def test_a_huge_answer_is_cut_but_its_count_is_not():

@@ -70,18 +70,25 @@ class World:
     seed: int
     twins: bool = False
     hidden: bool = False
+    scale: int = 1  # some of Virtuoso's faults need more than a few rows
 
     def __post_init__(self):
         self.random = pick = random.Random(self.seed)
         self.base = f"http://example.org/{self.seed}/"
-        self.nodes = nodes = [self.term(f"n{index}") for index in range(7)]
+        self.nodes = nodes = [self.term(f"n{index}") for index in range(7 * self.scale)]
         facts = [
-            (pick.choice(nodes), self.term(name), pick.choice(nodes)) for name in ("knows", *LINKS) for _ in range(5)
+            (pick.choice(nodes), self.term(name), pick.choice(nodes))
+            for name in ("knows", *LINKS)
+            for _ in range(5 * self.scale)
         ]
         facts += [
-            (pick.choice(nodes), self.term(name), pick.choice([*VALUES[name]])) for name in VALUES for _ in range(7)
+            (pick.choice(nodes), self.term(name), pick.choice([*VALUES[name]]))
+            for name in VALUES
+            for _ in range(7 * self.scale)
         ]
-        facts += [(pick.choice(nodes), Term(TYPE.value), self.term(name)) for name in CLASSES for _ in range(3)]
+        facts += [
+            (pick.choice(nodes), Term(TYPE.value), self.term(name)) for name in CLASSES for _ in range(3 * self.scale)
+        ]
         facts += [(nodes[6], Term(TYPE.value), self.term("Secret"))]
         self.same = {nodes[1]: nodes[0], nodes[2]: nodes[0]} if self.twins else {}
         links = [(nodes[0], nodes[1]), (nodes[2], nodes[1])] if self.twins else []

@@ -1,5 +1,7 @@
 import json
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 import rdflib
@@ -169,6 +171,22 @@ def test_another_folder_is_never_written_to(company, tmp_path, file):
         with pytest.raises(WorkspaceError, match=r"not a workspace|not kbqa's"):
             attempt()
     assert [(path.name, path.read_text()) for path in mine.iterdir()] == [(file, '{"projects": {}}')]
+
+
+def test_a_workspace_saved_in_format_1_opens(tmp_path):
+    """Never rebuild the archive: it stands for the workspaces that users already have."""
+    shutil.unpack_archive(Path(__file__).with_name("format-1.tar.gz"), tmp_path, filter="data")
+    with Workspace.open(tmp_path) as workspace:
+        [office] = workspace.names.complete("berl", 5)
+        [(manager,)] = workspace.graph.query(
+            f"SELECT ?m {{ <{office.term.value}> <http://example.org/manager> ?m }}"
+        ).rows
+        assert workspace.names.labels([manager]) == ["Ada Byron"]
+        assert {"manager": "node", "floor area": "number"}.items() <= {
+            r.label: r.kind for r in workspace.schema.relations
+        }.items()
+        assert (workspace.settings.exclude, workspace.report.entities) == (("salary",), 2)
+        assert [each[1:3] for each in workspace.catalog.feedback()] == [(["Ada Byron"], True)]
 
 
 def test_a_newer_format_is_refused(folder, company):

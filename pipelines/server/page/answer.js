@@ -1,4 +1,4 @@
-import { downloadCsv } from "./csv.js";
+import { downloadCsv, NUMBER } from "./csv.js";
 import { button, count, html, section } from "./dom.js";
 import { drawEvidence } from "./evidence.js";
 import { feedbackBar } from "./feedback.js";
@@ -38,8 +38,10 @@ function showFirst(list, rows, render) {
 
 function table({ columns, rows }) {
   const body = html("tbody");
-  const more = showFirst(body, rows, (row) => html("tr", {}, row.map((cell) => html("td", {}, term(cell)))));
-  const head = html("thead", {}, html("tr", {}, columns.map((name) => html("th", { scope: "col" }, name))));
+  const kinds = columns.map((_, at) => at > 0 && rows.every((row) => !row[at] || NUMBER.test(row[at].label)) && "number");
+  const cells = (tag, contents) => html("tr", {}, contents.map((each, at) => html(tag, { class: kinds[at] }, each)));
+  const more = showFirst(body, rows, (row) => cells("td", row.map(term)));
+  const head = html("thead", {}, cells("th", columns));
   return [html("div", { class: "scrolls" }, html("table", {}, head, body)), more];
 }
 

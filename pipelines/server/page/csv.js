@@ -1,6 +1,6 @@
 import { html } from "./dom.js";
 
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+export const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
 
 function cell(text) {
