@@ -69,10 +69,11 @@ class Layer(nn.Module):
 
     def _attention(self, projected: Tensor, count: int, length: int) -> Tensor:
         query, key, value = projected.view(count, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4).unbind()
-        if count == 1 or not projected.is_cpu:
+        if not projected.is_cpu:
             attended = functional.scaled_dot_product_attention(query, key, value)
         else:
-            # The CPU's fused kernel has a fixed cost for each text and head, which dominates for short texts.
+            # The CPU's fused kernel has a fixed cost for each text and head, which dominates for short texts. A lone
+            # text comes this way too, or its vector would differ from the one that it gets in a batch.
             attended = (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
         return attended.transpose(1, 2).reshape(count * length, -1)
 
