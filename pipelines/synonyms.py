@@ -16,7 +16,7 @@ from kbqa.graph.schema import Class, Node, Relation, Schema
 from kbqa.programs import language as lang
 from kbqa.programs.syntax import parse_program
 from kbqa.state import Question, Stage, State
-from kbqa.textfiles import file_suffix, read_json, read_lines, read_rows
+from kbqa.textfiles import Row, file_suffix, read_json, read_lines, read_rows
 from kbqa.words import fold, identifier_words, stem
 from kbqa.workspace import Workspace
 
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 
 MAX_SYNONYMS = 100_000
 _MEANS = re.compile(r"\s*(?:=>|->|=|\smeans\s|:\s)\s*", re.IGNORECASE)
-_HEADINGS = {"phrase", "word", "term", "synonym", "synonyms", "alias"}
+# Of each column, the least ambiguous first: beside "synonym", "term" is what is meant.
+_PHRASE_HEADINGS = ("synonym", "alias", "aliase", "phrase", "word", "term")
+_MEANING_HEADINGS = ("meaning", "mean", "definition", "stands for", "term", "name", "label")
 _SURE_DEFINITION = 0.4
 
 
@@ -45,8 +47,7 @@ def read_synonyms(path: str | PathLike[str]) -> list[Entry]:
             raise InputError('must hold one object, such as {"staff": "employee"}', path)
         pairs = [(None, pair) for pair in content.items()]
     elif file_suffix(path) in (".csv", ".tsv"):
-        rows = read_rows(path)
-        pairs = list(rows[1:] if rows and rows[0].cells[0].lower() in _HEADINGS else rows)
+        pairs = list(_phrases_first(read_rows(path)))
     else:
         lines = [(number, line.strip()) for number, line in read_lines(path) if not line.lstrip().startswith("#")]
         pairs = [(number, line.split("\t") if "\t" in line else _MEANS.split(line, 1)) for number, line in lines]
@@ -60,6 +61,17 @@ def read_synonyms(path: str | PathLike[str]) -> list[Entry]:
     if len(entries) > MAX_SYNONYMS:
         raise InputError(f"has more than {MAX_SYNONYMS:,} phrases", path)
     return entries
+
+
+def _phrases_first(rows: Sequence[Row]) -> list[tuple[int, Sequence[object]]]:
+    """A header may put the two columns in either order, and among others."""
+    header = [cell.strip().lower().removesuffix("s") for cell in rows[0].cells] if rows else []
+    phrase = next((header.index(name) for name in _PHRASE_HEADINGS if name in header), None)
+    if phrase is None:
+        return list(rows)
+    others = [*(header.index(name) for name in _MEANING_HEADINGS if name in header), *range(len(header))]
+    columns = [phrase, *(at for at in others if at != phrase)][:2]
+    return [(line, [cells[at] for at in columns if at < len(cells)]) for line, cells in rows[1:]]
 
 
 def _unquoted(text: str) -> str:

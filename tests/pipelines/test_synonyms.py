@@ -13,6 +13,7 @@ from kbqa.pipelines.synonyms import read_synonyms
         ("words.txt", '\ufeff“takings” means revenue\r\n"turnover": revenue\r\n'),
         ("words.txt", "takings\trevenue\nturnover -> revenue"),
         ("words.csv", "Our words\n\nPhrase;Meaning\ntakings;revenue\n;\nturnover;revenue\n"),
+        ("words.csv", "Note,Term,Synonyms\nours,revenue,takings\n,revenue,turnover\n"),
         ("words.json", '{"takings": "revenue", "turnover": "revenue"}'),
     ],
 )
