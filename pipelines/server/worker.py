@@ -23,6 +23,8 @@ from kbqa.state import Question
 log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 2
+# oneDNN keeps a kernel for each shape of batch. Its default of 1,024 adds 200 MB over the first minutes of traffic.
+_KERNELS_KEPT = 64
 
 
 class WorkerError(KbqaError):
@@ -99,6 +101,8 @@ def _work(connection: Connection, directory: Path, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the server stops its workers
     os.dup2(2, 1)  # standard output may be carrying a protocol
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, str(_KERNELS_KEPT))
     import torch
 
     if "OMP_NUM_THREADS" not in os.environ:
