@@ -93,9 +93,8 @@ def load(server: subprocess.Popen[str], questions: list[str], expected: list[Any
     print(f"served, {options.clients} clients: {rate:.0f} questions/s, {len(errors)} errors in {len(latencies):,}")
     print(f"latency: median {percentiles[49]:.0f} ms, 99th percentile {percentiles[98]:.0f} ms")
     print(f"answered otherwise than in sequence: {len(different)}", *sorted(different)[:3], sep="\n  ")
-    print(
-        f"CPU of the process that talks to the clients: {1000 * (cpu_seconds(server.pid, 1) - own) / len(latencies):.2f} ms a request"
-    )
+    own = cpu_seconds(server.pid, 1) - own
+    print(f"CPU of the process that talks to the clients: {1000 * own / len(latencies):.2f} ms a request")
     print(f"memory over the run: {', '.join(memory)} MB")
     return Rate(rate, len(latencies) / (cpu_seconds(server.pid) - cpu))
 
