@@ -29,6 +29,8 @@ KIND = "encoder detector"
 CACHE_KIND = "relation vectors"
 
 FROM_HUB = Tuning(shows_mention=True)
+# Of the logits after such a tuning, which costs the encoder some of its sense of relations that have no examples.
+FROZEN_SHARE = 1 / 3
 # Gentler, and with the shipped weights' own noise, so that what they know survives a few examples.
 FROM_SHIPPED = Tuning(epochs=3, epoch_size=6_000, batch_size=32, rank=16, learning_rate=3e-4, unmasked=0.2)
 
@@ -42,6 +44,7 @@ class Weights:
     shows_mention: bool = False
     adjustment: Adjustment | None = None
     device: str | None = None
+    frozen_share: float = 0.0  # of the logits, given by the encoder without the deltas
 
     @cached_property
     def model(self) -> TextEncoder:
@@ -53,9 +56,10 @@ class Weights:
         return hashlib.sha256(f"{_fingerprint(self.encoder)}{samples}".encode()).hexdigest()
 
     def save(self, path: Path) -> None:
-        data = {"encoder": self.encoder, "fingerprint": _fingerprint(self.encoder), "shows_mention": self.shows_mention}
+        data: dict[str, Any] = {"encoder": self.encoder, "fingerprint": _fingerprint(self.encoder)}
         learnt: dict[str, Any] = self.adjustment._asdict() if self.adjustment else {"ports": None}
-        saving.save(path, KIND, data | {"ports": learnt.pop("ports")}, {**self.deltas, **learnt})
+        data |= {"shows_mention": self.shows_mention, "ports": learnt.pop("ports"), "frozen_share": self.frozen_share}
+        saving.save(path, KIND, data, {**self.deltas, **learnt})
 
 
 def _fingerprint(encoder: str) -> str:
@@ -71,7 +75,8 @@ def _read_weights(path: Path, version: object, encoder: str) -> Weights:
     if path == SHIPPED_WEIGHTS and not fits:
         return Weights(encoder)
     adjustment = data["ports"] and Adjustment(data["ports"], *map(deltas.pop, Adjustment._fields[1:]))
-    return Weights(encoder if fits else _checked_encoder(data, path), deltas, data["shows_mention"], adjustment)
+    encoder = encoder if fits else _checked_encoder(data, path)
+    return Weights(encoder, deltas, data["shows_mention"], adjustment, frozen_share=data.get("frozen_share", 0.0))
 
 
 def _checked_encoder(data: Mapping[str, str], path: Path) -> str:
@@ -102,6 +107,7 @@ class EncoderDetector:
         self.relations, self.class_labels, self.encoder, self.cache = relations, class_labels, str(encoder), cache
         self._loaded: Weights | None = None
         self._ports: tuple[Tensor, Tensor] | None = None
+        self._frozen: EncoderDetector | None = None
         if weights:
             self.load(weights)
 
@@ -112,14 +118,20 @@ class EncoderDetector:
         return self._loaded
 
     def use(self, weights: Weights) -> None:
-        self._loaded, self._ports = weights, None
+        self._loaded, self._ports, self._frozen = weights, None, None
+        if weights.frozen_share:
+            self._frozen = EncoderDetector(self.relations, self.class_labels, cache=self.cache)
+            self._frozen.use(Weights(weights.encoder))
 
     def score(self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None]) -> np.ndarray:
         if self._ports is None:
             vectors, adjustment = self._port_vectors(), self.weights.adjustment
             self._ports = adjustment.apply(self.relations, vectors) if adjustment else (vectors, torch.zeros(()))
         vectors, biases = self._ports
-        return (self._encode(texts, mentions) @ vectors.T + biases).numpy()
+        logits = self._encode(texts, mentions) @ vectors.T + biases
+        if self._frozen:
+            logits.lerp_(torch.from_numpy(self._frozen.score(texts, mentions)), self.weights.frozen_share)
+        return logits.numpy()
 
     def _encode(self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None]) -> Tensor:
         shown = self.weights.shows_mention
@@ -154,9 +166,11 @@ class EncoderDetector:
         options = replace(options, encoder=self.encoder if options.encoder == DEFAULT_ENCODER else options.encoder)
         start = _weights(SHIPPED_WEIGHTS, options.encoder).deltas if options.shipped_weights else {}
         task = Task(self.relations, self.class_labels, examples)
-        tuning = FROM_SHIPPED if start else FROM_HUB
+        tuning, frozen_share = (FROM_SHIPPED, 0.0) if start else (FROM_HUB, FROZEN_SHARE)
         deltas = stack_deltas(start, tune([task], tuning, options, start))
-        self.use(Weights(options.encoder, deltas, tuning.shows_mention, device=options.device))
+        self.use(
+            Weights(options.encoder, deltas, tuning.shows_mention, device=options.device, frozen_share=frozen_share)
+        )
         vectors = self._port_vectors()
         adjustment = fit_adjustment(
             self.relations,

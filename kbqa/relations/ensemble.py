@@ -14,8 +14,6 @@ from kbqa.relations.trainable import FitOptions, RelationExample, TrainableDetec
 from kbqa.scoring import saving
 
 KIND = "ensemble detector"
-# Both were chosen on SQB's validation parts.
-ADAPTER_SHARE = 0.6
 SEEN_PENALTY = 1.0  # off the Adapter's logit for a relation with examples, which it favours too much
 
 
@@ -44,7 +42,7 @@ class EnsembleDetector:
 
     def score(self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None]) -> np.ndarray:
         adapted = self.adapter.score(texts, mentions) - SEEN_PENALTY * self._seen.repeat(2)
-        return ADAPTER_SHARE * adapted + (1 - ADAPTER_SHARE) * self.encoder.score(texts, mentions)
+        return (adapted + self.encoder.score(texts, mentions)) / 2
 
     def save(self, path: Path) -> None:
         """Each member's own file is kept whole, as a tensor of bytes."""

@@ -59,7 +59,7 @@ def test_the_ensemble_hears_both_members_and_survives_saving(tmp_path):
     detector.adapter.recipe = SMALL
     detector.fit(examples(range(4)), (), replace(OPTIONS, epochs=1))
     assert accuracy(detector, examples(range(4), "tell the")) == 1
-    expected = 0.4 * scores(detector.encoder) + 0.6 * (scores(detector.adapter) - ([1] * 8 + [0] * 4))
+    expected = (scores(detector.encoder) + scores(detector.adapter) - ([1] * 8 + [0] * 4)) / 2
     np.testing.assert_allclose(scores(detector), expected, atol=1e-4)
     detector.save(tmp_path / "model")
     loaded.load(tmp_path / "model")

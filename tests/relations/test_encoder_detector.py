@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -91,6 +92,18 @@ def test_examples_teach_opaque_relations_and_leave_the_others_findable(tmp_path)
     detector.save(tmp_path / "tuned")
     grown = EncoderDetector([Relation("new", "height"), *RELATIONS], CLASSES, weights=tmp_path / "tuned")
     np.testing.assert_allclose(scores(grown)[:, 2:], scores(detector), atol=0.15)
+
+
+def test_tuning_from_the_hub_keeps_a_share_for_the_frozen_encoder(tmp_path):
+    detector, frozen, tuned = (EncoderDetector(RELATIONS, CLASSES) for _ in range(3))
+    taught = [example("What car does <e> drive?", 6), example("What pet has <e>?", 8)]
+    detector.fit(taught, (), FitOptions(epochs=2, shipped_weights=False))
+    assert accuracy(detector, taught) == 1
+    frozen.use(Weights(DEFAULT_ENCODER))
+    tuned.use(replace(detector.weights, frozen_share=0))
+    detector.save(tmp_path / "tuned")
+    loaded = EncoderDetector(RELATIONS, CLASSES, weights=tmp_path / "tuned")
+    np.testing.assert_allclose(scores(loaded), (2 * scores(tuned) + scores(frozen)) / 3, atol=0.15)
 
 
 @pytest.mark.parametrize("winner", [0, 2])
