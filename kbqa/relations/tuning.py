@@ -194,7 +194,9 @@ def tune(tasks: Sequence[Task], tuning: Tuning, options: FitOptions, start: Mapp
     tuner = _Tuner(tasks, tuning, options, start)
     trainable = [parameter for parameter in tuner.backbone.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(trainable, tuning.learning_rate, betas=(0.9, 0.98), fused=True)
-    run = repr((tuning, options.encoder, sorted(start), tasks))
+    # Sorted, since labels that were gathered in a set come in another order in each process.
+    data = [(task.relations, sorted(task.class_labels.items()), task.examples, task.share) for task in tasks]
+    run = repr((tuning, options.encoder, sorted(start), data))
     name = f"encoder-{hashlib.sha256(run.encode(errors='replace')).hexdigest()[:12]}.checkpoint"
     settings = TrainingSettings(
         options.epochs or tuning.epochs,

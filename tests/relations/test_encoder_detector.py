@@ -106,6 +106,12 @@ def test_tuning_from_the_hub_keeps_a_share_for_the_frozen_encoder(tmp_path):
     np.testing.assert_allclose(scores(loaded), (2 * scores(tuned) + scores(frozen)) / 3, atol=0.15)
 
 
+def test_a_checkpoint_is_found_again_whatever_the_order_of_the_classes(tmp_path):
+    for classes in (CLASSES, dict(reversed(CLASSES.items()))):
+        EncoderDetector(RELATIONS, classes).fit(PLAIN[:2], (), FitOptions(epochs=1, folder=tmp_path))
+    assert len(list(tmp_path.iterdir())) == 1
+
+
 @pytest.mark.parametrize("winner", [0, 2])
 def test_validation_settles_a_tie_between_a_seen_and_an_unseen_relation(winner):
     vectors, question = torch.tensor([[9.0, 0], [0, 9], [9, 0], [0, 9]]), torch.tensor([1.0, 0])
