@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from kbqa.programs.language import Program
     from kbqa.workspace import Workspace
 
-DEFAULT_MIN_CONFIDENCE = 0.5
+DEFAULT_MIN_CONFIDENCE = 0.7
 _BATCH = 512  # questions whose states are held at once
 
 

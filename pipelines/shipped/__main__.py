@@ -8,6 +8,7 @@ from pathlib import Path
 from kbqa.pipelines.lessons import generated_lessons
 from kbqa.pipelines.shipped import corpus, single_facts
 from kbqa.pipelines.shipped.corpus import MULTILINGUAL_ENCODER
+from kbqa.pipelines.shipped.near_misses import fit_checker
 from kbqa.pipelines.shipped.pretraining import fit_ranker
 from kbqa.pipelines.shipped.trials import Bench, Trial, best_guesses, fit_judge
 from kbqa.programs.search.exercises import Exercise
@@ -28,12 +29,16 @@ def pretrain(data: Path, checkpoint: Path | None) -> tuple[Model, list[Lesson]]:
     gc.freeze()  # or every collection would walk all the lessons
     model = Model(Ranker(corpus.function_words(generated)))
     fit_ranker(model.ranker, lessons, _EPOCHS, 3e-3, checkpoint)
+    fit_checker(model.ranker, lessons)
     return model, lessons
 
 
 def english_trials(data: Path, model: Model, spider: Benches) -> list[Trial]:
+    strangers = [asked.text for asked in single_facts.wikidata(data, "valid").questions]
     return [
-        *corpus.generated_trials(corpus.world_seeds(70, True), 100, model),
+        *corpus.generated_trials(corpus.world_seeds(70, True), 100, model, strangers=strangers),
+        *corpus.generated_trials(corpus.world_seeds(50, False, 30_000), 100, model, strangers=strangers),
+        *corpus.deprived_spider_trials(data, model, _REAL_WEIGHT / 2),
         *corpus.single_fact_trials(single_facts.freebase(data, "valid"), 1_200, model),
         *corpus.single_fact_trials(single_facts.wikidata(data, "valid"), 1_200, model),
         *(trial for bench, exercises in spider for trial in bench.trials(exercises, _REAL_WEIGHT)),

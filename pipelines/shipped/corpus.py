@@ -9,6 +9,8 @@ from zlib import crc32
 
 from kbqa.datasets.examples import read_examples
 from kbqa.datasets.generated import GeneratedQuestion, generate_world
+from kbqa.evaluation.relations import relations_asked
+from kbqa.indexing.values import is_identifier
 from kbqa.pipelines.lessons import generated_lessons, lessons_from, workspace_of
 from kbqa.pipelines.shipped import single_facts
 from kbqa.pipelines.shipped.trials import Bench, Trial
@@ -16,6 +18,7 @@ from kbqa.pipelines.stages import graph_stages
 from kbqa.programs.search.exercises import Exercise
 from kbqa.programs.search.fitting import Lesson
 from kbqa.programs.search.model import Model
+from kbqa.state import Example
 from kbqa.words import STOP_WORDS
 from kbqa.workspace import Workspace
 
@@ -88,7 +91,31 @@ def single_fact_trials(
 
 def spider_benches(data: Path, model: Model) -> Iterator[tuple[Bench, list[Exercise]]]:
     """Spider4SPARQL's training graphs. Their workspaces close when the benches are dropped."""
-    for graph in sorted((data / "spider4sparql" / "train").glob("*.ttl.gz")):
+    for graph, examples in _spider(data):
         bench = Bench(Workspace.build(graph), model)
-        examples = read_examples(graph.with_name(graph.name.replace(".ttl", ".jsonl")))
         yield bench, bench.exercises([(example.question.text, example.answers) for example in examples])
+
+
+def deprived_spider_trials(data: Path, model: Model, weight: float) -> Iterator[Trial]:
+    """The same questions, on graphs that have lost an attribute which they ask about."""
+    for graph, examples in _spider(data):
+        with Workspace.build(graph) as whole:
+            relations = whole.schema.relations
+        labels = Counter(relation.label for relation in relations)
+        # What a name, a key or a twin column said can often be reached in another way.
+        attributes = [
+            relation.iri
+            for relation in relations
+            if relation.kind != "node" and labels[relation.label] == 1
+            if not (relation.naming or is_identifier(relation.label))
+        ]
+        for lost in filter(None, (attributes[start::3] for start in range(3))):
+            texts = [each.question.text for each in examples if relations_asked(each).intersection(lost)]
+            with Workspace.build(graph, exclude=lost) as workspace:
+                bench = Bench(workspace, model)
+                yield from bench.trials(bench.exercises([(text, None) for text in texts]), weight)
+
+
+def _spider(data: Path) -> Iterator[tuple[Path, list[Example]]]:
+    for graph in sorted((data / "spider4sparql" / "train").glob("*.ttl.gz")):
+        yield graph, read_examples(graph.with_name(graph.name.replace(".ttl", ".jsonl")))

@@ -23,6 +23,7 @@ from kbqa.workspace import Workspace
 
 Rows = tuple[tuple[str, ...], ...]
 _RIVALS = 4
+_UNANSWERABLE_WEIGHT = 2  # a newcomer to a graph asks for what it lacks more often than the trials do
 
 
 class Trial(NamedTuple):
@@ -65,7 +66,7 @@ class Bench:
             yield Trial(describe(exercise.menu, found)[:_RIVALS], right, empty, answerable, weight)
 
 
-def fit_judge(trials: Sequence[Trial], epochs: int = 12) -> Judge:
+def fit_judge(trials: Sequence[Trial], epochs: int = 10) -> Judge:
     """Each program's verdict is learnt alone, and a question's right programs also learn to outrank its wrong ones."""
     seed_everything(0)
     judge, trials = Judge(), [trial for trial in trials if trial.cases]
@@ -80,7 +81,8 @@ def fit_judge(trials: Sequence[Trial], epochs: int = 12) -> Judge:
         table = torch.full(real.shape, -30.0).masked_scatter(real, logits)
         alone = functional.binary_cross_entropy_with_logits(table, right.float(), reduction="none").sum(1)
         ranked = (table.logsumexp(1) - table.masked_fill(~right, -30).logsumexp(1)) * right.any(1)
-        return ((alone + ranked) * torch.tensor([trial.weight for trial in some])).mean()
+        weights = [trial.weight * (1 if trial.answerable else _UNANSWERABLE_WEIGHT) for trial in some]
+        return ((alone + ranked) * torch.tensor(weights)).mean()
 
     def draw(random: np.random.Generator) -> list[np.ndarray]:
         return shuffled_batches(len(trials), 64, random, lengths)

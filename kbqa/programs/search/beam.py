@@ -31,6 +31,7 @@ class Found(NamedTuple):
     owed: np.ndarray
     need: np.ndarray
     foreign: np.ndarray
+    explained: np.ndarray  # the checker's logits
 
 
 class _Growing(NamedTuple):
@@ -52,7 +53,8 @@ def search(ranker: Ranker, menus: Sequence[Menu], beam: Beam) -> list[list[Found
 
 
 def _search_batch(ranker: Ranker, menus: Sequence[Menu], beam: Beam) -> list[list[Found]]:
-    memory = ranker.read(ranker.collate(menus))
+    batch = ranker.collate(menus)
+    memory, explained = ranker.read(batch), ranker.checker(batch).cpu().numpy()
     progress = ranker.begin(memory, 1)
     need, foreign = memory.need.cpu().numpy(), memory.foreign.sigmoid().cpu().numpy()
     device, actions = memory.need.device, memory.keys.shape[1]
@@ -96,7 +98,7 @@ def _search_batch(ranker: Ranker, menus: Sequence[Menu], beam: Beam) -> list[lis
                 else:
                     words = covered[row, choice // actions, :length], owed[row, choice // actions, :length]
                     score -= beam.penalty * float(words[1].sum())
-                    judged = need[question, :length], foreign[question, :length]
+                    judged = need[question, :length], foreign[question, :length], explained[question, :, :length]
                     found[question].append(Found(draft, score, weakest, *words, *judged))
                     best[question] = max(best[question], score)
             # Finished questions stay as idle rows until dropping them is worth copying the memory.

@@ -59,7 +59,7 @@ def batches_of(lessons: Sequence[Lesson], size: int) -> Callable[[np.random.Gene
 
 def loss(ranker: Ranker, lessons: Sequence[Lesson], noise: Noise) -> Tensor:
     """The mean negative log-probability of building a right program, plus the losses of judging each word."""
-    memory = ranker.read(_noisy(ranker.collate([lesson.menu for lesson in lessons]), noise))
+    memory = ranker.read(noisy(ranker.collate([lesson.menu for lesson in lessons]), noise))
     likelihoods, covered = replayed(ranker, memory, lessons)
     total = _word_losses(memory, covered, lessons) - likelihoods
     return (total * total.new_tensor([lesson.weight for lesson in lessons])).mean()
@@ -114,7 +114,7 @@ def _padded(lessons: Sequence[Lesson], width: int) -> tuple[Tensor, Tensor, Tens
     return torch.from_numpy(actions), torch.from_numpy(allowed), torch.from_numpy(fit)
 
 
-def _noisy(batch: Batch, noise: Noise) -> Batch:
+def noisy(batch: Batch, noise: Noise) -> Batch:
     def hidden(rate: float, *shape: int) -> Tensor:
         return torch.rand(*shape, device=batch.word_ids.device) < rate
 

@@ -14,12 +14,14 @@ from torch import Tensor, nn
 from kbqa.programs import language as lang
 from kbqa.programs.search.batch import stack
 from kbqa.programs.search.beam import Found
-from kbqa.programs.search.menu import LINKED, MOSTLY, QUANTIFIED, Menu
+from kbqa.programs.search.checker import parts_used, rows_used
+from kbqa.programs.search.menu import LINKED, QUANTIFIED, Menu
 from kbqa.programs.search.operators import OPS
 from kbqa.words import STOP_WORDS
 
-_WORD_CLUES, _PROGRAM_CLUES, _POOLED = 26, 29, 8
-_UNEXPLAINED = 0.3
+_WORD_CLUES, _PROGRAM_CLUES, _POOLED = 29, 32, 8
+_DOUBT, _ALL_EXPLAINED = 25, 28  # where the checker's verdicts are among those clues
+_UNEXPLAINED, _BENEFIT_OF_DOUBT = 0.35, 0.15
 
 
 class Case(NamedTuple):
@@ -28,8 +30,8 @@ class Case(NamedTuple):
 
     @property
     def unexplained(self) -> np.ndarray:
-        """The tokens that matter and that resemble nothing in the program."""
-        return np.flatnonzero(self.words[:, 1] > _UNEXPLAINED)
+        """The tokens that the checker finds nothing in the program for."""
+        return np.flatnonzero(self.words[:, _DOUBT] > _UNEXPLAINED)
 
 
 class Judge(nn.Module):
@@ -43,7 +45,10 @@ class Judge(nn.Module):
         """Two logits a case: given that its result has something in it, and given that it is empty."""
         concerns = self.word(words) * words[..., -1:]
         pooled = torch.cat([concerns.sum(1).log1p(), concerns.amax(1), program], -1)
-        return self.program(pooled) + self.direct(program)
+        logits = self.program(pooled) + self.direct(program)
+        # On a small graph a program has few rivals, and wins surely even when it leaves a word unexplained.
+        ceiling = (program[:, _ALL_EXPLAINED, None].sqrt() + _BENEFIT_OF_DOUBT).logit(1e-4)
+        return logits if self.training else logits.minimum(ceiling)
 
     def tensors(self, cases: Sequence[Case]) -> tuple[Tensor, Tensor]:
         device = self.direct.weight.device
@@ -67,20 +72,21 @@ def describe(menu: Menu, programs: Sequence[Found], familiar: Collection[str] = 
 
 def _case(menu: Menu, found: Found, words: np.ndarray, known: np.ndarray, rival: float) -> Case:
     actions = [action - OPS for action in found.draft.actions if action >= OPS]
-    first_class, first_mention = len(menu.hops), menu.first_mention
-    hops = [action for action in actions if action < first_class]
-    mentioned = [action - first_mention for action in actions if action >= first_mention]
+    hops, classes = parts_used(menu, found.draft.actions)
+    mentioned = [action - menu.first_mention for action in actions if action >= menu.first_mention]
     links = [menu.mentions[at].links[0] for at in mentioned if menu.mentions[at].links]
-    # A class counts as used when the program passes through its members, named or not.
-    classes = np.flatnonzero(menu.fit[actions, first_class:first_mention].max(0, initial=0) > MOSTLY) + first_class
     by_hop = menu.match[menu.rows[hops]]
-    words[:, 4:9] = by_hop.max(0, initial=0)[:, [0, 1, 2, 6, 9]]
-    words[:, 9:12] = menu.match[menu.rows[classes]].max(0, initial=0)[:, [0, 2, 9]]
+    words[:, 4:9] = by_hop.max(0, initial=0)[:, [0, 1, 2, 3, 6]]
+    words[:, 9:12] = menu.match[menu.rows[classes]].max(0, initial=0)[:, [0, 2, 3]]
     for at in mentioned:
         words[menu.spans[at], 12] = menu.mentions[at].links[0].score if menu.mentions[at].links else 1
     words[known, 4:7] = 1
     words[:, 23] = found.owed * ~known
     words[:, 24] = found.foreign * ~known
+    explained = np.logaddexp.reduce(found.explained[rows_used(hops, classes, menu)])
+    surprise = np.logaddexp(0, -explained) * ((words[:, 12] == 0) & ~known)
+    words[:, _DOUBT], words[:, 26] = -np.expm1(-surprise), np.log(surprise + 0.01) / 3
+    words[:, 27] = words[:, _DOUBT] * found.need
     likeness = np.maximum(np.clip(2 * words[:, 4:12].max(1) - 0.3, 0, 1), words[:, 12] > 0)
     words[:, 0], words[:, 1] = found.need, found.need * (1 - likeness)
     words[:, 2], words[:, 3] = found.need * (1 - found.covered), found.covered
@@ -117,6 +123,9 @@ def _case(menu: Menu, found: Found, words: np.ndarray, known: np.ndarray, rival:
         (words[:, 23] * menu.token_features[:, QUANTIFIED]).max(),
         words[:, 24].max(),
         np.log(min(words[:, 24].sum(), 1) + 0.01) / 2,
+        np.exp(-surprise.sum()),
+        np.log(surprise.sum() + 0.02) / 2,
+        words[:, _DOUBT].max(),
         sum(hop.inverse for hop in (menu.parts.hops[menu.hops[at]] for at in hops)) / 3,
     ]
     return Case(words, np.array(clues, np.float32))

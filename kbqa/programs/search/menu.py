@@ -20,7 +20,7 @@ from kbqa.programs.search.parts import MATCH_FEATURES, PORT_FEATURES, Parts
 from kbqa.programs.search.shortlist import shortlist
 from kbqa.state import Link
 
-TOKEN_FEATURES, LINKED, QUANTIFIED = 20, slice(15, 17), 18
+TOKEN_FEATURES, SHAPE, LINKED, QUANTIFIED = 20, slice(0, 8), slice(15, 17), 18
 MOSTLY = 0.9  # the fit from which nodes count as being of a class
 _WORDING_FEATURES, _DETECTOR_FEATURES, _MENTION_FEATURES = MATCH_FEATURES, 4, 27
 _WORDING = slice(PORT_FEATURES, PORT_FEATURES + _WORDING_FEATURES)
@@ -206,7 +206,7 @@ def _whole_number_kinds(number: int) -> tuple[float, ...]:
 def _describe_tokens(question: _Question, match: np.ndarray, relations: int) -> np.ndarray:
     text, tokens = question.text, question.tokens
     features = np.zeros((len(tokens), TOKEN_FEATURES), np.float32)
-    features[:, :8] = [_shape(text[token.start : token.end], token.start == 0) for token in tokens]
+    features[:, SHAPE] = [_shape(text[token.start : token.end], token.start == 0) for token in tokens]
     features[:, 8:11] = match[:relations, :, :3].max(0, initial=0)
     features[:, 11:14] = match[relations:, :, :3].max(0, initial=0)
     features[:, 14] = match[:, :, 9].max(0, initial=0)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kbqa.programs.search.batch import UNKNOWN_WORD, Batch, collate
+from kbqa.programs.search.checker import Checker
 from kbqa.programs.search.lexicon import ANCHORS
 from kbqa.programs.search.menu import (
     ACTION_FEATURES,
@@ -102,6 +103,7 @@ class Ranker(nn.Module):
         # For each learnt part: a key for each direction, and the kind of word that stands for it.
         self.part = nn.Embedding(len(parts) + 1, 2 * _KEY + _HIDDEN, padding_idx=0)
         self.dropout = nn.Dropout(0.15)
+        self.checker = Checker(len(words) + 2)  # it reads the same batches, but is trained on its own
         nn.init.normal_(self.word.weight, std=0.3)
         nn.init.zeros_(self.part.weight)
 
@@ -111,7 +113,8 @@ class Ranker(nn.Module):
             self.words.setdefault(word, len(self.words) + UNKNOWN_WORD + 1)
         for part in parts:
             self.parts.setdefault(part, len(self.parts) + 1)
-        for table, rows, like in ((self.word, len(self.words) + 2, UNKNOWN_WORD), (self.part, len(self.parts) + 1, 0)):
+        tables = [(table, len(self.words) + 2, UNKNOWN_WORD) for table in (self.word, self.checker.word)]
+        for table, rows, like in (*tables, (self.part, len(self.parts) + 1, 0)):
             weight = table.weight.data
             table.weight = nn.Parameter(torch.cat([weight, weight[like].expand(rows - len(weight), -1)]))
 
