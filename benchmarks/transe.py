@@ -75,7 +75,9 @@ def main():
 
     print("| Entities | Our triples a second | PyKEEN's |\n|---|---|---|")
     for entities in (triples.num_entities, LARGE):
-        rates = [size / run(random_graph(entities, size), 1)[1] for run, size in ((ours, 10**6), (stock, 10**4))]
+        # The stock loop gets seconds of work at each size, or its start-up would count as its rate.
+        sizes = ((ours, 10**6), (stock, 10**4 * LARGE // entities))
+        rates = [size / run(random_graph(entities, size), 1)[1] for run, size in sizes]
         print(f"| {entities:,} | {rates[0]:,.0f} | {rates[1]:,.0f} |", flush=True)
 
 
