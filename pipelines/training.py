@@ -73,12 +73,12 @@ def train(
     model = copy.deepcopy(shipped_model())
     run = _Run(_replaced(stages, graph_stages(workspace, model)[2]), workspace, model, known, wrong)
     run.learner.first_pass(run.exercises)
-    if not any(exercise.solved for exercise in run.exercises):
+    run.learn_definitions()
+    if not (model.knowledge.definitions or any(exercise.solved for exercise in run.exercises)):
         raise InputError(
             f"no program gives the answer to any of the {len(known):,} examples, such as “{known[0].question.text}”. "
             "Check that their answers are IRIs, labels or values of this graph"
         )
-    run.learn_definitions()
     if detector:
         run.learn_detector(detector)
     for _ in range(1 + (len(known) >= _FEWEST_TO_REVIEW_TWICE)):

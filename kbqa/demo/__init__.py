@@ -8,7 +8,7 @@ DEMO_QUESTIONS = (
     "What is the capital of Australia?",
     "Which languages are spoken in Switzerland?",
     "How many countries border Brazil?",
-    "What is the currency of the country whose capital is Nairobi?",
+    "What is the population of the capital of Kenya?",
     "Which country in Africa has the largest area?",
     "Which cities in Japan have a population over 2 million?",
 )

@@ -6,6 +6,7 @@ from kbqa.errors import InputError
 from kbqa.pipelines import Pipeline
 
 TOWNS = ["Aldby", "Brisk", "Corvale", "Dunmere", "Elmsted", "Farrow", "Glenholt", "Harwick", "Isling", "Jorvik"]
+TRADES = ["Bakery", "Foundry", "Garage", "Mill"]
 DRAWS = random.Random(0)
 SHOPS = [
     {
@@ -16,8 +17,12 @@ SHOPS = [
         "p9": f"Z{DRAWS.random():.4f}",
     }
     for town in TOWNS
-    for trade, staff in (("Bakery", DRAWS.randint(2, 45)), ("Garage", DRAWS.randint(55, 90)), ("Mill", 48))
+    for trade, staff in zip(TRADES, map(DRAWS.randint, (2, 55, 200, 48), (45, 60, 400, 48)), strict=True)
 ]
+
+
+def serious(town):
+    return [f"{town} Foundry", f"{town} Garage"]
 
 
 def example(question, answers):
@@ -34,7 +39,7 @@ def table(tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(table, tmp_path_factory):
     examples = [example(f"who audits {shop['name']}", [shop["p7"]]) for shop in SHOPS[:14]]
-    examples += [example(f"which serious shops are in {town}", [f"{town} Garage"]) for town in TOWNS[:6]]
+    examples += [example(f"which serious shops are in {town}", serious(town)) for town in TOWNS[:6]]
     with Pipeline.from_graph(table, tmp_path_factory.mktemp("trained") / "shops") as qa:
         for shop in SHOPS[:4]:
             program = qa.ask(f"What is the p9 of {shop['name']}?", 0).program
@@ -59,12 +64,12 @@ def test_feedback_teaches_too(trained):
 
 def test_a_vague_word_becomes_a_threshold(trained):
     qa, report = trained
-    assert "50" in report.definitions["serious shop"]
-    assert answer(qa, "which serious shops are in Jorvik") == ["Jorvik Garage"]
+    assert "50" in report.definitions["serious shops"]
+    assert answer(qa, "which serious shops are in Jorvik") == serious("Jorvik")
 
 
 def test_a_few_examples_leave_other_questions_alone(trained):
-    assert answer(trained[0], "How many shops have more than 47 staff?") == ["20"]
+    assert answer(trained[0], "How many shops have more than 47 staff?") == ["30"]
     assert answer(trained[0], "What town is Farrow Mill in?") == ["Farrow"]
 
 

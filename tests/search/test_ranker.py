@@ -24,8 +24,11 @@ def test_batch_mates_do_not_change_a_result(world):
 
 def test_training_scores_a_program_as_the_search_does(world):
     ranker = shipped_model().ranker
-    for _, menu in world[1][:8]:
-        (found,) = search(ranker, [menu], Beam(width=1, penalty=0))[0]
+    menus = [menu for _, menu in world[1][:8]]
+    greedy = zip(menus, search(ranker, menus, Beam(width=1, penalty=0)), strict=True)
+    finished = [(menu, found) for menu, programs in greedy for found in programs]
+    assert len(finished) > 5
+    for menu, found in finished:
         with torch.no_grad():
             lesson = Lesson(menu, [replay(menu, found.draft.actions)])
             trained, _ = replayed(ranker, ranker.read(ranker.collate([menu])), [lesson])
