@@ -27,6 +27,7 @@ from kbqa.scoring.lowrank import stack_deltas
 SHIPPED_WEIGHTS = Path(__file__).parents[1] / "weights" / "relations.safetensors"
 KIND = "encoder detector"
 CACHE_KIND = "relation vectors"
+_WORDINGS_KEPT = 4_096  # with their subjects masked, people's questions recur
 
 FROM_HUB = Tuning(shows_mention=True)
 # Of the logits after such a tuning, which costs the encoder some of its sense of relations that have no examples.
@@ -106,6 +107,7 @@ class EncoderDetector:
     ) -> None:
         self.relations, self.class_labels, self.encoder, self.cache = relations, class_labels, str(encoder), cache
         self._loaded: Weights | None = None
+        self._wordings: dict[str, Tensor] = {}
         self._ports: tuple[Tensor, Tensor] | None = None
         self._frozen: EncoderDetector | None = None
         if weights:
@@ -119,6 +121,7 @@ class EncoderDetector:
 
     def use(self, weights: Weights) -> None:
         self._loaded, self._ports, self._frozen = weights, None, None
+        self._wordings.clear()
         if weights.frozen_share:
             self._frozen = EncoderDetector(self.relations, self.class_labels, cache=self.cache)
             self._frozen.use(Weights(weights.encoder))
@@ -135,7 +138,14 @@ class EncoderDetector:
 
     def _encode(self, texts: Sequence[str], mentions: Sequence[tuple[int, int] | None]) -> Tensor:
         shown = self.weights.shows_mention
-        return self.weights.model.encode([question_text(*pair, shown) for pair in zip(texts, mentions, strict=True)])
+        wordings = [question_text(*pair, shown) for pair in zip(texts, mentions, strict=True)]
+        if not 0 < len(wordings) <= _WORDINGS_KEPT:
+            return self.weights.model.encode(wordings)
+        if len(self._wordings) > _WORDINGS_KEPT:
+            self._wordings.clear()
+        new = [wording for wording in wordings if wording not in self._wordings]
+        self._wordings.update(zip(new, self.weights.model.encode(new), strict=True))
+        return torch.stack([self._wordings[wording] for wording in wordings])
 
     def _port_vectors(self) -> Tensor:
         texts = [

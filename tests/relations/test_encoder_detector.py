@@ -168,3 +168,13 @@ def test_tuning_on_cuda_predicts_as_on_the_cpu():
     for device, detector in detectors.items():
         detector.fit(PLAIN, options=FitOptions(device=device))
     assert predict(detectors["cuda"], PLAIN) == predict(detectors["cpu"], PLAIN)
+
+
+def test_remembered_wordings_score_as_new_ones_until_the_weights_change():
+    texts, mentions = [each.text for each in PLAIN], [each.mention for each in PLAIN]
+    detector, frozen = EncoderDetector(RELATIONS, CLASSES), EncoderDetector(RELATIONS, CLASSES)
+    first = detector.score(texts[:2], mentions[:2])
+    assert detector.score(texts[::-1], mentions[::-1])[:-3:-1] == pytest.approx(first, abs=1e-4)
+    for each in (detector, frozen):
+        each.use(Weights(DEFAULT_ENCODER))
+    assert detector.score(texts, mentions) == pytest.approx(frozen.score(texts, mentions), abs=1e-4)
