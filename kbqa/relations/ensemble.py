@@ -51,7 +51,7 @@ class EnsembleDetector:
             for name, member in self._members.items():
                 member.save(Path(folder, name))
                 files[name] = torch.from_numpy(np.fromfile(Path(folder, name), np.uint8))
-        seen = [self.relations[number].iri for number in self._seen.nonzero()[0]]
+        seen = [self.relations[number].iri for number in self._seen.nonzero()[0].tolist()]
         saving.save(Path(path), KIND, {"seen": seen}, files)
 
     def load(self, path: Path) -> None:
