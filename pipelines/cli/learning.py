@@ -21,7 +21,8 @@ def train(
         list[Path] | None, typer.Argument(metavar="EXAMPLES", help=f"{_FORMATS} Feedback alone needs none.")
     ] = None,
     detector: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The relation detector to train: encoder, adapter or hr-bilstm.")
+        str | None,
+        typer.Option(metavar="NAME", help="The relation detector to train: encoder, ensemble, adapter or hr-bilstm."),
     ] = None,
 ) -> None:
     """Learn from examples and from the feedback that the server stored."""
