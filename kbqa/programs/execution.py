@@ -26,9 +26,12 @@ class Executor:
     def __init__(self, graph: Graph, schema: Schema, labels: Labeller) -> None:
         self.graph, self.schema, self.labels = graph, schema, labels
 
-    def results(self, programs: Sequence[Program]) -> list[Result]:
-        """Each program's rows as the store gives them, at most MAX_ROWS. A value that does not exist gives no row."""
-        queries = [(program, compile_program(program, self.schema)) for program in programs]
+    def results(self, programs: Sequence[Program], enough: int = MAX_ROWS) -> list[Result]:
+        """Each program's rows as the store gives them, at most MAX_ROWS. A value that does not exist gives no row.
+
+        The store may stop as soon as it has more than `enough`.
+        """
+        queries = [(program, compile_program(program, self.schema, min(enough, MAX_ROWS) + 1)) for program in programs]
         results = run_queries(self.graph, self.schema, queries)
         return [_capped(program, result) for program, result in zip(programs, results, strict=True)]
 

@@ -234,7 +234,7 @@ def _shared_parts(low: Decimal, high: Decimal, high_text: str) -> tuple[Decimal,
         return low * scale, high
     if high < 0 < low and words and words[0] in ("b", "bc", "bce"):
         return -low, high
-    if 1000 <= low <= date.max.year and len(high_text) == 2 and low % 100 < high:
+    if 1000 <= low <= date.max.year and len(high_text) == 2 and not words and low % 100 < high:
         return low, low - low % 100 + high
     return low, high
 

@@ -48,6 +48,7 @@ def days(first, last=None):
         ("from 1990 to 1995", Range(1990, 1995)),
         ("5-10", Range(5, 10)),
         ("1990-95", Range(1990, 1995)),
+        ("between 1,000 and 2k", Range(1000, 2000)),
         ("from March 1950 to 1960", days("1950-03-01", "1960-12-31")),
     ],
 )

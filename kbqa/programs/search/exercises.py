@@ -89,9 +89,10 @@ class Solver:
 
     def f1(self, exercise: Exercise, program: lang.Program) -> float:
         if program not in exercise.f1:
-            gold, (result,) = exercise.answers or (), self.executor.results([program])
-            # Far too many rows cannot be right, and naming them all would take longer than the query.
-            hopeless = len(result.rows) > 3 * len(gold) + 50 or program in exercise.wrong
+            gold = exercise.answers or ()
+            most = 3 * len(gold) + 50  # more rows cannot be right, so they are neither fetched nor named
+            (result,) = self.executor.results([program], most)
+            hopeless = len(result.rows) > most or program in exercise.wrong
             exercise.f1[program] = 0.0 if hopeless else score_rows(self.rows(result), gold).f1
         return exercise.f1[program]
 

@@ -23,6 +23,7 @@ from kbqa.scoring.training import Objective, TrainingSettings, train
 
 _FIRST_ROUND = 100  # exercises; each round takes twice as many as the last
 _MOST_WIDE_SEARCHES = 600  # in one round
+_MOST_FAILURES = 100  # in one round; a wide search that finds nothing costs the most
 _MOST_LESSONS = 5_000  # in one round, the hardest first
 _BATCH_SIZE = 16
 _FEWEST_TO_CALIBRATE = 30
@@ -72,11 +73,12 @@ class Learner:
 
     def _solve(self, exercises: Sequence[Exercise]) -> None:
         order = np.random.default_rng([self.seed, sum(len(e.f1) for e in exercises)]).permutation(len(exercises))
-        wide_searches = 0
+        wide_searches = failures = 0
         for start in tqdm(range(0, len(order), 50), "Finding programs", leave=False, disable=None):
             some = [exercises[at] for at in order[start : start + 50]]
-            self.solver.solve(some, widely=wide_searches < _MOST_WIDE_SEARCHES)
+            self.solver.solve(some, widely=wide_searches < _MOST_WIDE_SEARCHES and failures < _MOST_FAILURES)
             wide_searches += sum(not exercise.first_guess_right for exercise in some)
+            failures += sum(not exercise.solved for exercise in some)
 
     def _fit(self, exercises: Sequence[Exercise]) -> None:
         random = np.random.default_rng([self.seed, len(exercises)])
