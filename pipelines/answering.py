@@ -10,6 +10,7 @@ from kbqa.graph.protocol import Result
 from kbqa.graph.schema import Node
 from kbqa.graph.terms import Term
 from kbqa.pipelines.declining import explain_decline
+from kbqa.pipelines.stages import LIKELY_MENTION
 from kbqa.programs.execution import Executor
 from kbqa.programs.language import Aggregate, Program
 from kbqa.programs.readings import Reading
@@ -21,6 +22,7 @@ from kbqa.workspace import Workspace
 MAX_NAMESAKES_TRIED = 12
 MAX_ALTERNATIVES = 8
 _WHOLE_CROWD = 0.4  # the chance that no namesake which the linker left out would change the answer
+_WITH_A_NAME_DROPPED = 0.5
 _CLOSE = 0.3  # an alternative has at least this share of the best reading's confidence
 
 
@@ -100,6 +102,8 @@ class Answering:
         crowd = next((nodes for nodes in best.reading.namesakes if len(nodes) >= CROWD), ())
         if crowd and not best.namesake:
             best = outcomes[0] = best._replace(confidence=best.confidence * _WHOLE_CROWD)
+        if _drops_a_name(state, best.reading):
+            best = outcomes[0] = best._replace(confidence=min(best.confidence, _WITH_A_NAME_DROPPED))
         others = partial(self._alternatives, question, state.readings, outcomes)
         if best.confidence >= state.min_confidence:
             return self.executor.answer(question, best.program, best.result, best.confidence, lambda: others()[1:])
@@ -119,6 +123,12 @@ class Answering:
             distinct.setdefault(frozenset(outcome.result.rows), outcome)
         kept = list(distinct.values())[: MAX_ALTERNATIVES + 1]
         return [self.executor.answer(question, each.program, each.result, each.confidence) for each in kept]
+
+
+def _drops_a_name(state: State, reading: Reading) -> bool:
+    """A word that the reading leaves unexplained, and that may name something in the graph, is likely a condition."""
+    likely = (link for link in state.links if link.score >= LIKELY_MENTION)
+    return any(state.question.text[link.start : link.end] in reading.unexplained for link in likely)
 
 
 def _outcome(reading: Reading, result: Result) -> Outcome:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kbqa.workspace import Workspace
 
 RANKER_MODEL, DETECTOR_MODEL, RANKER_FILE = "ranker", "detector", "ranker.safetensors"
-_LIKELY_MENTION = 0.25
+LIKELY_MENTION = 0.25
 
 
 def check_stages(stages: Sequence[Stage]) -> None:
@@ -53,7 +53,7 @@ def run_stages(stages: Sequence[Stage], states: Sequence[State]) -> list[State]:
 
 
 def likely_mention(links: Sequence[Link]) -> tuple[int, int] | None:
-    return (links[0].start, links[0].end) if links and links[0].score >= _LIKELY_MENTION else None
+    return (links[0].start, links[0].end) if links and links[0].score >= LIKELY_MENTION else None
 
 
 @dataclass

@@ -151,3 +151,9 @@ def test_a_name_that_many_share_is_never_counted_short(tmp_path, naming):
     with Pipeline.from_graph(tmp_path / "people.ttl") as qa:
         answer = qa.ask("How many people are named John Smith?")
     assert labels(answer) == {"40"} or (answer.status, naming) == ("declined", "rdfs:label")
+
+
+@pytest.mark.parametrize("condition", ["democratic", "communist", "rich"])
+def test_a_condition_that_the_graph_lacks_is_not_dropped(world, condition):
+    answer = world.ask(f"which {condition} countries border Russia")
+    assert answer.status == "declined" and condition in answer.reason
