@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,10 +18,28 @@ if TYPE_CHECKING:
 MAX_QUESTION_CHARACTERS = 1_000
 
 
+class Passage(NamedTuple):
+    """A paragraph or a whole document. Without `sentences`, kbqa finds them."""
+
+    title: str
+    text: str
+    sentences: tuple[str, ...] | None = None  # which, joined, are the text
+
+
 @dataclass(frozen=True)
 class Question:
+    """One that brings passages, an image or a scene is answered from that alone."""
+
     text: str
     id: str | None = None
+    passages: tuple[Passage, ...] = ()
+    image: Path | bytes | None = field(default=None, repr=False)  # a file, or its content
+    scene: Mapping[str, Any] | None = field(default=None, repr=False, hash=False)  # in CLEVR's or GQA's JSON
+    reasoner: str | None = None  # None leaves the choice to the pipeline
+
+    @property
+    def has_context(self) -> bool:
+        return bool(self.passages) or self.image is not None or self.scene is not None
 
 
 @dataclass(frozen=True)
@@ -33,6 +52,8 @@ class Example:
     program: Program | str | None = None
     subject: str | None = None  # for a single fact, the IRIs of its subject and relation
     relation: str | None = None
+    # What else a public format says of it, such as HotpotQA's `supporting_facts`, under that format's names.
+    notes: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
 
 
 class Link(NamedTuple):

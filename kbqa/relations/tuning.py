@@ -14,9 +14,9 @@ from kbqa.graph.schema import Relation
 from kbqa.relations.trainable import FitOptions, RelationExample
 from kbqa.relations.wording import Wording, port_text, question_text
 from kbqa.scoring.backbones import load_backbone
-from kbqa.scoring.batching import map_by_length
+from kbqa.scoring.batching import CPU_BATCH_TOKENS, map_by_length
 from kbqa.scoring.devices import choose_device, fast_dtype, mixed_precision
-from kbqa.scoring.encoder import CPU_BATCH_TOKENS, tokenize
+from kbqa.scoring.encoder import tokenize
 from kbqa.scoring.hub import model_folder
 from kbqa.scoring.lowrank import add_deltas, merge_deltas, trained_deltas
 from kbqa.scoring.training import Objective, TrainingSettings, seed_everything, train

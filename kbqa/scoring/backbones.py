@@ -44,24 +44,26 @@ def load_backbone(folder: Path) -> tuple[Tokenizer, Backbone]:
     """The tokenizer, and the frozen network in float32 on the CPU."""
     try:
         config = json.loads((folder / "config.json").read_bytes())
-        tokenizer = _load_tokenizer(folder)
+        tokenizer = load_tokenizer(folder)
         plain = is_plain_bert(config) and (folder / "model.safetensors").exists()
         backbone = Bert(folder, config) if plain else TransformersBackbone(folder)
     except (OSError, KeyError, ValueError, SafetensorError) as error:
         raise ModelError(f"The model in {folder} cannot be loaded ({error}). Fetch it again.") from error
-    tokenizer.no_padding()
     # RoBERTa's kind counts two positions that no token can use.
     tokenizer.enable_truncation(min(MAX_TOKENS, config.get("max_position_embeddings", 2 * MAX_TOKENS) - 2))
-    tokenizer.encode_special_tokens = True  # "[SEP]" in a question is text
     return tokenizer, backbone.eval()
 
 
-def _load_tokenizer(folder: Path) -> Tokenizer:
+def load_tokenizer(folder: Path) -> Tokenizer:
     if (file := folder / "tokenizer.json").exists():
-        return Tokenizer.from_buffer(file.read_bytes())
-    from transformers import AutoTokenizer
+        tokenizer = Tokenizer.from_buffer(file.read_bytes())
+    else:
+        from transformers import AutoTokenizer
 
-    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+    tokenizer.no_padding()
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a question is text
+    return tokenizer
 
 
 def replace_linear_layers(network: nn.Module, replace: Callable[[str, nn.Linear], nn.Module]) -> None:
@@ -87,6 +89,11 @@ class PackedLinear(nn.Module):
 def prepare_for_inference(backbone: Backbone, device: torch.device, dtype: torch.dtype) -> None:
     backbone.set_precision(dtype)
     backbone.to(device)
+    if isinstance(backbone, Bert):
+        pack_linear_layers(backbone, device)
+
+
+def pack_linear_layers(network: nn.Module, device: torch.device) -> None:
     on_x86 = device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")
-    if isinstance(backbone, Bert) and on_x86 and torch.backends.mkldnn.is_available():
-        replace_linear_layers(backbone, lambda _, layer: PackedLinear(layer))
+    if on_x86 and torch.backends.mkldnn.is_available():
+        replace_linear_layers(network, lambda _, layer: PackedLinear(layer))

@@ -1,6 +1,7 @@
 """Batches of similar length, which shrink when memory runs out."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -11,6 +12,14 @@ from kbqa.scoring.devices import is_out_of_memory
 
 # Shuffled examples are sorted by length within this many batches: little padding, yet new batch mates each epoch.
 SORTING_WINDOW = 32
+CPU_BATCH_TOKENS = 1_024  # larger batches fall out of the cache and are slower
+ACCELERATOR_BATCH_TOKENS = 32_768
+
+Item = TypeVar("Item")
+
+
+def batch_tokens(device: torch.device) -> int:
+    return CPU_BATCH_TOKENS if device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
 
 
 def length_batches(lengths: Sequence[int], max_tokens: int) -> Iterator[list[int]]:
@@ -38,21 +47,36 @@ def shuffled_batches(
 
 def map_by_length(compute: Callable[[list[int]], Tensor], lengths: Sequence[int], max_tokens: int) -> Tensor:
     """The rows that `compute` gives for batches of positions, in input order. There must be at least one item."""
-    pending = list(length_batches(lengths, max_tokens))
     rows: Tensor | None = None
-    while pending:
-        batch = pending.pop()
-        try:
-            part = compute(batch)
-        except (RuntimeError, MemoryError) as error:
-            half = halved(len(batch), error)
-            pending += [batch[:half], batch[half:]]
-            continue
+    for batch, part in _computed(compute, lengths, max_tokens):
         if rows is None:
             rows = part.new_empty(len(lengths), *part.shape[1:])
         rows[batch] = part
     assert rows is not None
     return rows
+
+
+def each_by_length(
+    compute: Callable[[list[int]], Sequence[Item]], lengths: Sequence[int], max_tokens: int
+) -> list[Item]:
+    """As `map_by_length`, for results that are not rows of one size."""
+    results: dict[int, Item] = {}
+    for batch, part in _computed(compute, lengths, max_tokens):
+        results.update(zip(batch, part, strict=True))
+    return [results[position] for position in range(len(lengths))]
+
+
+def _computed(
+    compute: Callable[[list[int]], Item], lengths: Sequence[int], max_tokens: int
+) -> Iterator[tuple[list[int], Item]]:
+    pending = list(length_batches(lengths, max_tokens))
+    while pending:
+        batch = pending.pop()
+        try:
+            yield batch, compute(batch)
+        except (RuntimeError, MemoryError) as error:
+            half = halved(len(batch), error)
+            pending += [batch[:half], batch[half:]]
 
 
 def halved(batch_size: int, error: BaseException) -> int:

@@ -1,6 +1,7 @@
 """BERT's forward pass without padding, which also spares the seconds that importing transformers takes."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,13 @@ from torch.nn import functional
 
 # oneDNN compiles a kernel for each new matrix shape, so large batches are filled up to a multiple of this many tokens.
 ROW_MULTIPLE = 32
+SHORT_TEXT = 64  # tokens
+_MODEL_PREFIX = re.compile(r"^(bert|roberta)\.")
 
 
 def is_plain_bert(config: Mapping[str, Any]) -> bool:
     return (
-        config.get("model_type") == "bert"
+        config.get("model_type") in ("bert", "roberta")
         and config.get("hidden_act") == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
         and not config.get("is_decoder")
@@ -30,7 +33,7 @@ class _Checkpoint:
 
     def __init__(self, file: Path, epsilon: float) -> None:
         self.tensors = {
-            name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): tensor
+            _MODEL_PREFIX.sub("", name).replace(".gamma", ".weight").replace(".beta", ".bias"): tensor
             for name, tensor in safetensors.torch.load_file(file).items()
         }
         self.epsilon = epsilon
@@ -69,7 +72,7 @@ class Layer(nn.Module):
 
     def _attention(self, projected: Tensor, count: int, length: int) -> Tensor:
         query, key, value = projected.view(count, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4).unbind()
-        if not projected.is_cpu:
+        if not projected.is_cpu or length > SHORT_TEXT:
             attended = functional.scaled_dot_product_attention(query, key, value)
         else:
             # The CPU's fused kernel has a fixed cost for each text and head, which dominates for short texts. A lone
@@ -90,6 +93,8 @@ class Bert(nn.Module):
         words, positions, types = (
             checkpoint.tensors[f"embeddings.{table}_embeddings.weight"] for table in ("word", "position", "token_type")
         )
+        if config["model_type"] == "roberta":  # it numbers positions from after its padding token
+            positions = positions[config["pad_token_id"] + 1 :]
         self.register_buffer("words", words, persistent=False)
         self.register_buffer("positions", positions.float() + types[0], persistent=False)
         self.norm = checkpoint.norm("embeddings.LayerNorm")
@@ -106,16 +111,29 @@ class Bert(nn.Module):
         self.dtype = dtype
 
     def forward(self, texts: Sequence[Sequence[int]]) -> Tensor:
-        runs = [(len(list(group)), length) for length, group in groupby(map(len, texts))]
-        ids = list(chain.from_iterable(texts))
-        places = [np.tile(np.arange(length), count) for count, length in runs]
-        filler = -len(ids) % ROW_MULTIPLE if len(ids) > 2 * ROW_MULTIPLE else 0
-        if filler:
-            runs.append((1, filler))
-        rows = torch.from_numpy(np.stack([ids + [0] * filler, np.concatenate([*places, np.zeros(filler, int)])]))
+        runs = _runs(map(len, texts))
+        parts = self.states(texts).float().split([count * length for count, length in runs])
+        return torch.cat([part.view(*run, -1).mean(1) for part, run in zip(parts, runs, strict=True)])
+
+    def states(self, texts: Sequence[Sequence[int]]) -> Tensor:
+        """The last layer's state of each token, with the texts end to end."""
+        lengths = list(map(len, texts))
+        places = np.concatenate([np.tile(np.arange(length), count) for count, length in _runs(lengths)])
+        rows = torch.from_numpy(np.stack([list(chain.from_iterable(texts)), places]))
         word_rows, position_rows = rows.to(self.words.device)
         tokens = self.norm(self.words[word_rows] + self.positions[position_rows]).to(self.dtype)
-        for layer in self.layers:
+        return self.through(self.layers, tokens, lengths)
+
+    @staticmethod
+    def through(layers: Iterable[nn.Module], tokens: Tensor, lengths: Sequence[int]) -> Tensor:
+        runs, total = _runs(lengths), len(tokens)
+        if total > 2 * ROW_MULTIPLE and (filler := -total % ROW_MULTIPLE):
+            runs.append((1, filler))
+            tokens = functional.pad(tokens, (0, 0, 0, filler))
+        for layer in layers:
             tokens = layer(tokens, runs)
-        parts = tokens.float().split([count * length for count, length in runs])
-        return torch.cat([part.view(*run, -1).mean(1) for part, run in zip(parts, runs, strict=True)])[: len(texts)]
+        return tokens[:total]
+
+
+def _runs(lengths: Iterable[int]) -> list[tuple[int, int]]:
+    return [(len(list(group)), length) for length, group in groupby(lengths)]

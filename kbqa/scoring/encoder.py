@@ -12,15 +12,13 @@ from torch.nn import functional
 
 from kbqa.scoring import DEFAULT_ENCODER
 from kbqa.scoring.backbones import load_backbone, prepare_for_inference
-from kbqa.scoring.batching import map_by_length
+from kbqa.scoring.batching import batch_tokens, map_by_length
 from kbqa.scoring.devices import DeviceName, choose_device, fast_dtype
 from kbqa.scoring.hub import model_folder
 from kbqa.scoring.lowrank import merge_deltas
 
 __all__ = ["DEFAULT_ENCODER", "TextEncoder", "load_encoder", "tokenize"]
 
-CPU_BATCH_TOKENS = 1_024  # larger batches fall out of the cache and are slower
-ACCELERATOR_BATCH_TOKENS = 32_768
 TOKENIZER_BATCH = 4_096  # the tokenizer's own records of a text are far larger than its ids
 
 _loading = threading.Lock()
@@ -58,7 +56,7 @@ class TextEncoder:
             return torch.empty(0, self.dimension)
         rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         ids = tokenize(self.tokenizer, list(rows))
-        budget = CPU_BATCH_TOKENS if self.device.type == "cpu" else ACCELERATOR_BATCH_TOKENS
+        budget = batch_tokens(self.device)
         with torch.inference_mode():
             vectors = map_by_length(lambda batch: self._backbone([ids[i] for i in batch]), list(map(len, ids)), budget)
         # Outside inference mode, so that callers can train on the result.

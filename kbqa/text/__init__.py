@@ -1,0 +1,1 @@
+"""Reasoning over documents: collections, the cognitive graph, the module network and the Zooming Network."""

@@ -1,0 +1,1 @@
+"""Reasoning over images: perception, the concept learner, MAC and the Neural State Machine."""
