@@ -53,8 +53,8 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", path) from None
 
 
-def read_text(path: FilePath) -> str:
-    return _decode(_read_bytes(path), path)
+def read_text(path: FilePath, limit: int | None = None) -> str:
+    return _decode(_read_bytes(path, limit or MAX_TEXT_BYTES), path)
 
 
 def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
@@ -68,7 +68,7 @@ def read_json(path: FilePath) -> Any:
 
 def read_json_lines(path: FilePath, *, keep_going: bool = False) -> Iterator[tuple[int, Any]]:
     """Each line's number and value. With `keep_going`, a bad line's value is its InputError, which is not raised."""
-    for number, line in enumerate(_read_bytes(path).splitlines(), 1):
+    for number, line in enumerate(_read_bytes(path, MAX_TEXT_BYTES).splitlines(), 1):
         try:
             if text := _decode(line, path, number).strip():
                 yield number, _parse_json(text, path, number)
@@ -97,13 +97,13 @@ def read_table(path: FilePath) -> Table:
     return Table(separator, _without_margins(_without_title(_split_cells(lines, separator, path))))
 
 
-def _read_bytes(path: FilePath) -> bytes:
+def _read_bytes(path: FilePath, limit: int) -> bytes:
     content = io.BytesIO()
     with open_bytes(path) as stream:
         while chunk := stream.read(1 << 22):
             content.write(chunk)
-            if content.tell() > MAX_TEXT_BYTES:
-                raise InputError(f"holds more than {MAX_TEXT_BYTES:,} bytes of text; split it into several files", path)
+            if content.tell() > limit:
+                raise InputError(f"holds more than {limit:,} bytes of text; split it into several files", path)
     return content.getvalue()
 
 

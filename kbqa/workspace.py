@@ -20,7 +20,7 @@ from kbqa.errors import InputError, WorkspaceError
 from kbqa.graph.embedded import EmbeddedGraph
 from kbqa.graph.protocol import Graph
 from kbqa.graph.schema import Schema
-from kbqa.indexing.folder import Folder, Manifest, new_id
+from kbqa.indexing.folder import MANIFEST, Folder, Manifest, new_id
 from kbqa.indexing.generations import Draft, drafting, open_catalog, prune
 from kbqa.indexing.report import Report
 from kbqa.indexing.settings import Settings
@@ -87,6 +87,12 @@ class Workspace:
                 graph = _open_graph(folder, manifest)
                 resources.callback(graph.close)
                 return cls(folder, manifest, catalog, graph, resources.pop_all())
+
+    @classmethod
+    def open_or_create(cls, directory: str | PathLike[str]) -> Self:
+        """A new workspace has no facts or documents: it is a place for models."""
+        exists = (Path(directory).expanduser() / MANIFEST).exists()
+        return cls.open(directory) if exists else cls.build([], directory)
 
     @cached_property
     def schema(self) -> Schema:
