@@ -6,7 +6,8 @@ from pathlib import Path
 from kbqa.errors import ModelError
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
-_TOKENIZERS = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
+# An image model has a preprocessor in the place of a tokenizer.
+_TOKENIZERS = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model", "preprocessor_config.json")
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 
 
