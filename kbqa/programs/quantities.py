@@ -11,7 +11,7 @@ from typing import NamedTuple
 from kbqa.programs.language import Number, Period, Quantity, Range
 from kbqa.programs.stored_values import MONTHS, period_of, read_date, read_number
 
-__all__ = ["QuantityMention", "find_quantities", "read_date", "read_number"]
+__all__ = ["QuantityMention", "find_quantities", "read_date", "read_number", "single_quantities"]
 
 
 class QuantityMention(NamedTuple):
@@ -91,7 +91,7 @@ def find_quantities(text: str) -> list[QuantityMention]:
     if not _digit.search(text) and _CUES.isdisjoint(_word.findall(text.lower())):
         return []
     mentions: list[QuantityMention] = []
-    for mention in _single_quantities(text):
+    for mention in single_quantities(text):
         joined = _join_range(text, mentions[-1], mention) if mentions else None
         if joined:
             mentions[-1] = joined
@@ -100,7 +100,8 @@ def find_quantities(text: str) -> list[QuantityMention]:
     return mentions
 
 
-def _single_quantities(text: str) -> Iterator[QuantityMention]:
+def single_quantities(text: str) -> Iterator[QuantityMention]:
+    """As `find_quantities`, with the ends of a range apart."""
     position = 0
     while token := _token.search(text, position):
         start = token.start()
