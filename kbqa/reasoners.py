@@ -47,10 +47,14 @@ class ReasonerModule(Protocol):
         """Writes the trained weights into `folder`, and says in a few lines how it went."""
 
     def metrics(self, examples: Sequence[Example], answers: Sequence[Answer]) -> Mapping[str, float]:
-        """The task's official figures, from 0 to 1."""
+        """The task's official figures, from 0 to 1. The first is the share of answers that are exactly right."""
+
+
+def check_reasoner(name: str) -> None:
+    if name not in REASONERS:
+        raise InputError(f"there is no reasoner called {name}. Choose from {', '.join(REASONERS)}")
 
 
 def reasoner_module(name: str) -> ReasonerModule:
-    if name not in REASONERS:
-        raise InputError(f"there is no reasoner called {name}. Choose from {', '.join(REASONERS)}")
+    check_reasoner(name)
     return cast(ReasonerModule, import_module(REASONERS[name]))

@@ -1,4 +1,4 @@
-"""A workspace: an indexed graph, its catalog, and the models trained on it."""
+"""A workspace: an indexed graph and documents, their catalog, and the models trained on them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -21,14 +21,16 @@ from kbqa.graph.embedded import EmbeddedGraph
 from kbqa.graph.protocol import Graph
 from kbqa.graph.schema import Schema
 from kbqa.indexing.folder import MANIFEST, Folder, Manifest, new_id
-from kbqa.indexing.generations import Draft, drafting, open_catalog, prune
+from kbqa.indexing.generations import DOCUMENTS, Draft, drafting, open_catalog, prune
 from kbqa.indexing.report import Report
 from kbqa.indexing.settings import Settings
 
 if TYPE_CHECKING:
     import rdflib
 
+    from kbqa.catalog.catalog import TextNames
     from kbqa.graph.sources import Paths
+    from kbqa.state import Linker
 
 __all__ = ["Report", "Settings", "Workspace"]
 
@@ -47,13 +49,26 @@ class Workspace:
         self._finalizer = weakref.finalize(self, _close_in_owner, resources, os.getpid())
 
     @classmethod
-    def build(cls, source: Paths | rdflib.Graph, directory: str | PathLike[str] | None = None, **settings: Any) -> Self:
+    def build(
+        cls,
+        source: Paths | rdflib.Graph,
+        directory: str | PathLike[str] | None = None,
+        *,
+        text: Paths = (),
+        linker: Callable[[Names, str], Linker] | None = None,
+        **settings: Any,
+    ) -> Self:
         """Index files, an endpoint's URL or an rdflib graph. Without a directory, the workspace is temporary.
 
-        The keywords are the fields of `Settings`. One that is left out, or None, keeps its earlier value.
+        `text` names documents besides any among the sources. With a `linker`, made from names and a language, what they
+        state about the graph is indexed too. The other keywords are the fields of `Settings`. One that is left out, or
+        None, keeps its earlier value.
         """
+        from kbqa.indexing.documents import index_documents, read_collection
         from kbqa.indexing.indexer import collector_paused, index_source
+        from kbqa.indexing.sources import sorted_sources
 
+        sources = sorted_sources(source, bool(settings.get("table")))
         with ExitStack() as resources:
             if directory is None:
                 temporary = resources.enter_context(tempfile.TemporaryDirectory(prefix="kbqa-"))
@@ -61,14 +76,19 @@ class Workspace:
             else:
                 folder = Folder(Path(directory).expanduser().resolve())
             with collector_paused(), drafting(folder, settings, resources) as draft:
-                index = index_source(source, draft)
+                collection, documents = read_collection(sources.documents, text)
+                index = index_source(sources.graph, draft)
                 resources.callback(index.graph.close)
-                if not index.report.facts and draft.previous.generation:
+                notes, paragraphs = (*index.report.notes, *sources.notes), len(collection)
+                report = replace(index.report, notes=notes, documents=documents, paragraphs=paragraphs)
+                if not (report.facts or paragraphs) and draft.previous.generation:
                     raise InputError(f"the source holds no facts, so {folder.path} keeps its earlier index")
-                draft.catalog.add_generation(draft.generation, index.schema, asdict(index.report), index.nodes)
+                draft.catalog.add_generation(draft.generation, index.schema, asdict(report), index.nodes)
+                if paragraphs:
+                    index_documents(collection, draft, index.schema, linker if report.facts else None)
                 manifest = draft.switch(index.endpoint)
             workspace = cls(folder, manifest, draft.catalog, index.graph, resources.pop_all())
-        workspace.schema, workspace.report = index.schema, index.report
+        workspace.schema, workspace.report = index.schema, report
         return workspace
 
     @classmethod
@@ -111,6 +131,14 @@ class Workspace:
             return EndpointNames(self.graph, self.schema, stored, self.settings.language)
         return stored
 
+    @property
+    def documents_path(self) -> Path | None:
+        """The folder of its collection, if it holds documents."""
+        return self._folder.part(self._generation) / DOCUMENTS if self.report.paragraphs else None
+
+    def text_names(self, kind: TextNames) -> Names:
+        return self.catalog.text_names(self._generation, kind)
+
     @cached_property
     def cache_directory(self) -> Path:
         """A folder for what can be derived again from this generation, such as its relations' vectors."""
@@ -120,6 +148,10 @@ class Workspace:
         if os.access(path, os.W_OK):
             return path
         return Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="kbqa-")))
+
+    @property
+    def has_models(self) -> bool:
+        return bool(self._manifest.models)
 
     def model_path(self, name: str) -> Path | None:
         part = self._manifest.models.get(name)

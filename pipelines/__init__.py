@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kbqa.pipelines.answering import Answering
     from kbqa.pipelines.pipeline import Pipeline
+    from kbqa.pipelines.reasoning import Reasoning
     from kbqa.pipelines.stages import RelationScoring
 
-__all__ = ["Answering", "Pipeline", "RelationScoring"]
-_MODULES = {"Answering": "answering", "Pipeline": "pipeline", "RelationScoring": "stages"}
+__all__ = ["Answering", "Pipeline", "Reasoning", "RelationScoring"]
+_MODULES = {"Answering": "answering", "Pipeline": "pipeline", "Reasoning": "reasoning", "RelationScoring": "stages"}
 
 
 def __getattr__(name: str) -> Any:

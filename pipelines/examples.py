@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from kbqa.datasets.examples import example_of, read_examples
@@ -42,7 +43,7 @@ def with_answers(examples: Examples, workspace: Workspace | None) -> list[Exampl
     known = []
     for number, given in enumerate(examples, 1):
         try:
-            example = given if isinstance(given, Example) else example_of(given)
+            example = given if isinstance(given, Example) else example_of(given, Path())
             known.append(_answered(example, workspace) if example.answers is None and workspace else example)
         except StoreTimeoutError:
             raise

@@ -15,16 +15,25 @@ from kbqa.workspace import Workspace
 if TYPE_CHECKING:
     import rdflib
 
+    from kbqa.catalog.names import Names
     from kbqa.graph.sources import Paths
+    from kbqa.state import Linker
 
 
 def index(source: Paths | rdflib.Graph, directory: str | PathLike[str] | None = None, **settings: Any) -> Workspace:
     """`Workspace.build`, where `synonyms` names a file."""
+    settings["text"] = settings.get("text") or ()
     if settings.get("synonyms"):
         settings["synonyms"] = [list(entry) for entry in read_synonyms(settings["synonyms"])]
         if directory is not None:
             _try_synonyms(source, directory, settings)
-    return Workspace.build(source, directory, **settings)
+    return Workspace.build(source, directory, linker=_linker, **settings)
+
+
+def _linker(names: Names, language: str) -> Linker:
+    from kbqa.linkers import NameLinker
+
+    return NameLinker(names, language)
 
 
 def _try_synonyms(source: Paths | rdflib.Graph, directory: str | PathLike[str], settings: dict[str, Any]) -> None:

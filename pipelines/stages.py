@@ -72,11 +72,29 @@ class RelationScoring:
 
 
 @cache
-def _lexicon(encoder: str) -> Lexicon:
+def lexicon_of(encoder: str) -> Lexicon:
     from kbqa.programs.search.lexicon import Lexicon
     from kbqa.scoring.encoder import load_encoder
 
     return Lexicon(load_encoder(encoder))
+
+
+def ready_stages(workspace: Workspace) -> Sequence[Stage]:
+    """For whatever the workspace holds: a graph, documents, both, or only trained reasoners."""
+    if (
+        not workspace.report.facts
+        and not workspace.schema.relations
+        and (workspace.documents_path or workspace.has_models)
+    ):
+        from kbqa.pipelines.reasoning import Reasoning
+
+        return [Reasoning(workspace)]
+    *searching, answering = graph_stages(workspace)
+    if not workspace.documents_path:
+        return [*searching, answering]
+    from kbqa.pipelines.hybrid import HybridAnswering
+
+    return [*searching, HybridAnswering(workspace, searching)]
 
 
 def graph_stages(
@@ -99,9 +117,9 @@ def graph_stages(
     vocabulary = Vocabulary.of(workspace)
     linker = NameLinker(workspace.names, settings.language, synonyms=vocabulary.names)
     scoring = RelationScoring(_detector(workspace, encoder))
-    search = ProgramSearch(Parts(schema, _lexicon(encoder), vocabulary.aliases), model)
+    search = ProgramSearch(Parts(schema, lexicon_of(encoder), vocabulary.aliases), model)
     if definitions := define(vocabulary, model.knowledge.definitions, workspace, [linker, scoring, search]):
-        search = ProgramSearch(Parts(schema, _lexicon(encoder), vocabulary.aliases, definitions), model)
+        search = ProgramSearch(Parts(schema, lexicon_of(encoder), vocabulary.aliases, definitions), model)
     return linker, scoring, search, Answering(workspace)
 
 

@@ -7,16 +7,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from os import PathLike
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 from sqlalchemy import URL, Connection, Engine, Row, Table, select
 
 from kbqa.catalog import tables
 from kbqa.catalog.database import catalog_errors, catalog_url, connect
-from kbqa.catalog.names import copy_names, delete_names, write_names
+from kbqa.catalog.names import NameIndex, copy_names, delete_names, write_names
 from kbqa.catalog.stored_schema import pack_schema, unpack_schema
 from kbqa.errors import WorkspaceError
 from kbqa.graph.schema import Node, Schema
+
+# Beside its graph's names, a generation may have its documents' titles and the names that only they state.
+TextNames = Literal["titles", "stated"]
+_NAME_SETS = ("", *(f"-{kind}" for kind in get_args(TextNames)))
 
 
 class Feedback(NamedTuple):
@@ -87,7 +91,15 @@ class Catalog:
         row = source._generation(generation, "schema", "overlap", "report")
         self._add(tables.generations, id=copy, **row._asdict())
         with catalog_errors(self.url):
-            copy_names(source.engine, self.engine, generation, copy)
+            for suffix in _NAME_SETS:
+                copy_names(source.engine, self.engine, generation + suffix, copy + suffix)
+
+    def add_text_names(self, generation: str, kind: TextNames, nodes: Iterable[Node]) -> None:
+        with catalog_errors(self.url):
+            write_names(self.engine, f"{generation}-{kind}", nodes)
+
+    def text_names(self, generation: str, kind: TextNames) -> NameIndex:
+        return NameIndex(self.engine, f"{generation}-{kind}")
 
     def copy_records(self, source: Catalog) -> None:
         """Add those of the source's models, runs and feedback that are not here yet."""
@@ -115,7 +127,8 @@ class Catalog:
 
     def delete_generation(self, generation: str) -> None:
         with catalog_errors(self.url):
-            delete_names(self.engine, generation)
+            for suffix in _NAME_SETS:
+                delete_names(self.engine, generation + suffix)
         with self._transaction() as connection:
             connection.execute(tables.generations.delete().where(tables.generations.c.id == generation))
 

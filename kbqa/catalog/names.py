@@ -251,7 +251,9 @@ def write_names(engine: Engine, generation: str, nodes: Iterable[Node]) -> None:
 def copy_names(source: Engine, target: Engine, generation: str, new_generation: str) -> None:
     """Copy a generation's names into another catalog, or into the same one."""
     with source.connect() as connection:
-        old = connection.execute(select(name_sets).where(name_sets.c.generation == generation)).one()
+        old = connection.execute(select(name_sets).where(name_sets.c.generation == generation)).one_or_none()
+    if old is None:
+        return
     name_set = _new_name_set(target, new_generation, old.size, old.key_filter)
     for table in _TABLES_OF_A_SET:
         # Read to the end first: an open cursor would lock out the writer where both share one SQLite file.

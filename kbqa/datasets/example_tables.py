@@ -24,6 +24,8 @@ _HEADINGS = [
     ("answers", "antwort(en)?|r[ée]ponses?|respuestas?|resposta|risposta|antwoord|ответы?|答案"),
     ("sparql", f"{_GOLD}?(sparql(query)?|query)"),
     ("program", "program"),
+    ("passages", "passages?|context"),
+    ("image", "(image|picture|photo)(file|path)?"),
     ("subject", "subject"),
     ("relation", "relation|predicate|property"),
 ]

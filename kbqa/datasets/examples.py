@@ -1,9 +1,11 @@
 """Users' files of questions, with or without their answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from kbqa.answer import Answer
+from kbqa.datasets.contexts import context_of
 from kbqa.datasets.example_tables import holds_single_facts, single_fact_records, table_records
 from kbqa.datasets.qald import flatten_question
 from kbqa.errors import InputError
@@ -11,18 +13,24 @@ from kbqa.state import MAX_QUESTION_CHARACTERS, Example, Question
 from kbqa.textfiles import FilePath, file_suffix, read_json, read_json_lines, read_lines, read_rows
 
 _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
-_CONTEXTS = ("passages", "image", "scene")
+_OWN_FIELDS = ("id", "question", "answer", "answers", "passages", "image", "scene", "reasoner")
 
 # Where a record stands (its line, or its place in a JSON list) and what it holds, which may be the error in reading it.
 _Records = Iterator[tuple[int | str, Any]]
+_Pictures = tuple[Sequence[Path], Path | None]
 
 
-def read_examples(path: FilePath, language: str = "en") -> list[Example]:
-    """Read JSON lines, a JSON list, QALD JSON, a table or a SimpleQuestions file. `language` picks QALD's wording."""
+def read_examples(
+    path: FilePath, language: str = "en", scenes: Sequence[Path] = (), images: Path | None = None
+) -> list[Example]:
+    """Read JSON lines, a JSON list, a table or a public format. `language` picks QALD's wording.
+
+    `scenes` and `images` are those that the questions of a CLEVR or GQA file are about.
+    """
     examples = []
-    for place, record in _records(path, language):
+    for place, record in _records(path, language, pictures=(scenes, images)):
         try:
-            examples.append(example_of(record))
+            examples.append(record if isinstance(record, Example) else example_of(record, Path(path).parent))
         except InputError as error:
             raise _placed(error, path, place) from None
     if not examples:
@@ -35,16 +43,16 @@ def read_examples(path: FilePath, language: str = "en") -> list[Example]:
 def read_questions(path: FilePath, language: str = "en") -> Iterator[Question | Answer]:
     """The questions of an examples file, or of a text file with one a line. A bad one comes as its `error` answer."""
     for place, record in _records(path, language, plain_lines=True):
-        question = question_or_error(record)
+        question = record.question if isinstance(record, Example) else question_or_error(record, Path(path).parent)
         if isinstance(question, Answer):
             question.reason = str(_placed(InputError(question.reason or ""), None, place))
         yield question
 
 
-def question_or_error(line: Any) -> Question | Answer:
-    """A parsed question line as a Question or, if it cannot be asked, as its `error` answer."""
+def question_or_error(line: Any, folder: Path | None = None) -> Question | Answer:
+    """A parsed question line as a Question, or its `error` answer. Without a `folder`, it may name no file."""
     try:
-        return _question(_fields(line))
+        return _question(_fields(line), folder)
     except InputError as error:
         known = _fields(line) if isinstance(line, dict | str) else {}
         text, key = known.get("question"), known.get("id")
@@ -52,11 +60,11 @@ def question_or_error(line: Any) -> Question | Answer:
             _encodable(text[:MAX_QUESTION_CHARACTERS]) if isinstance(text, str) else "",
             id=_encodable(str(key)) if isinstance(key, str | int | float) else None,
             status="error",
-            reason=error.cause,
+            reason=str(error) if error.path and error is not line else error.cause,
         )
 
 
-def _records(path: FilePath, language: str, plain_lines: bool = False) -> _Records:
+def _records(path: FilePath, language: str, plain_lines: bool = False, pictures: _Pictures = ((), None)) -> _Records:
     suffix = file_suffix(path)
     if suffix in _JSON_LINES_SUFFIXES or str(path) == "/dev/stdin":  # a pipe can be read only once
         return read_json_lines(path, keep_going=True)
@@ -64,7 +72,7 @@ def _records(path: FilePath, language: str, plain_lines: bool = False) -> _Recor
     if not lines:
         return iter(())
     if suffix == ".json" or lines[0][1].lstrip().startswith("{"):
-        return _json_records(path, language)
+        return _json_records(path, language, pictures)
     if plain_lines and suffix not in (".csv", ".tsv") and not any("\t" in line for _, line in lines):
         return ((number, line.strip()) for number, line in lines)
     rows = read_rows(path)
@@ -73,7 +81,7 @@ def _records(path: FilePath, language: str, plain_lines: bool = False) -> _Recor
     return single_fact_records(path) if holds_single_facts(rows[0].cells) else table_records(rows, path)
 
 
-def _json_records(path: FilePath, language: str) -> _Records:
+def _json_records(path: FilePath, language: str, pictures: _Pictures) -> _Records:
     try:
         document = read_json(path)
     except InputError:
@@ -81,6 +89,9 @@ def _json_records(path: FilePath, language: str) -> _Records:
         if 2 * sum(isinstance(value, dict) for _, value in lines) < len(lines):
             raise
         yield from lines
+        return
+    if official := _official_examples(document, path, pictures):
+        yield from ((f"question {number}", example) for number, example in enumerate(official, 1))
         return
     if isinstance(document, dict):
         document = next((document[key] for key in ("questions", "examples") if key in document), [document])
@@ -91,6 +102,18 @@ def _json_records(path: FilePath, language: str) -> _Records:
             yield f"question {number}", flatten_question(entry, language)
         except InputError as error:
             yield f"question {number}", error
+
+
+def _official_examples(document: Any, path: FilePath, pictures: _Pictures) -> list[Example]:
+    from kbqa.datasets import drop, gqa, hotpotqa
+
+    for text_format in (hotpotqa, drop):
+        if text_format.fits(document):
+            return text_format.examples(document, path)
+    for picture_format in (gqa,):
+        if picture_format.fits(document):
+            return picture_format.examples(document, path, *pictures)
+    return []
 
 
 def _placed(error: InputError, path: FilePath | None, place: int | str) -> InputError:
@@ -109,27 +132,27 @@ def _fields(record: Any) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in record.items() if value is not None}
 
 
-def _question(fields: dict[str, Any]) -> Question:
-    if context := next((name for name in _CONTEXTS if fields.get(name)), None):
-        raise InputError(f"`{context}` is not supported: questions are answered from the graph alone")
+def _question(fields: dict[str, Any], folder: Path | None) -> Question:
     text = _text(fields, "question")
     if not text:
         raise InputError("`question` is missing or empty")
     if len(text) > MAX_QUESTION_CHARACTERS:
         raise InputError(f"the question is longer than {MAX_QUESTION_CHARACTERS:,} characters")
     key = fields.get("id")
-    return Question(fields["question"], str(key) if isinstance(key, int | float) else _text(fields, "id"))
+    key = str(key) if isinstance(key, int | float) else _text(fields, "id")
+    return Question(fields["question"], key, **context_of(fields, folder))
 
 
-def example_of(record: Any) -> Example:
+def example_of(record: Any, folder: Path | None = None) -> Example:
     """One parsed line of an examples file."""
     fields = _fields(record)
     answers = fields.get("answers", fields.get("answer"))
-    return Example(
-        _question(fields),
-        answers=None if answers is None else _answer_rows(answers),
-        **{name: _text(fields, name) for name in ("sparql", "program", "subject", "relation")},
-    )
+    question, rows = _question(fields, folder), None if answers is None else _answer_rows(answers)
+    notes = {name: value for name, value in fields.items() if name not in _OWN_FIELDS}
+    if question.has_context:
+        return Example(question, rows, notes=notes)
+    known = {name: _text(fields, name) for name in ("sparql", "program", "subject", "relation")}
+    return Example(question, rows, **known, notes=notes)
 
 
 def _text(fields: dict[str, Any], name: str) -> str | None:

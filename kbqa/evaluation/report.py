@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     f1: float
     hit_at_1: bool
     seen: bool | None  # whether training saw all its relations; None if the example names none
-    failure: str | None  # the stage at fault: "input", "link", "search", "rank" or "execute"
+    failure: str | None  # the stage at fault: "input", "link", "search", "rank", "execute" or "reason"
 
     def to_json(self) -> dict[str, Any]:
         scored = {"expected": self.example.answers, "f1": self.f1, "failure": self.failure}
@@ -59,6 +59,7 @@ class Evaluation:
     outcomes: Sequence[Outcome] = field(repr=False)
     min_confidence: float
     unscored: int = 0  # examples that state no answer
+    metrics: Mapping[str, float] = field(default_factory=dict)  # the official ones of a text or image task
 
     @cached_property
     def overall(self) -> Scores:
@@ -142,6 +143,7 @@ class Evaluation:
             "calibration_error": self.calibration_error,
             "seen": self.seen and self.seen._asdict(),
             "unseen": self.unseen and self.unseen._asdict(),
+            "metrics": dict(self.metrics),
             "failures": self.failures,
             "curve": [point._asdict() for point in self.curve],
         }

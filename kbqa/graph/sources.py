@@ -46,10 +46,13 @@ def find_sources(paths: Paths) -> tuple[list[Path], list[Path]]:
     return rdf_files, [file for file in files.values() if file_suffix(file) in TABLE_SUFFIXES]
 
 
-def _files_in(folder: Path) -> list[Path]:
+def graph_files_in(folder: Path) -> list[Path]:
     # Beside a graph, these suffixes are more often notes and settings, so such files must be named one by one.
     suffixes = {*FORMATS, *TABLE_SUFFIXES} - {".txt", ".json", ".xml"}
-    files = sorted(file for file in folder.glob("[!.]*") if file.is_file() and file_suffix(file) in suffixes)
-    if not files:
+    return sorted(file for file in folder.glob("[!.]*") if file.is_file() and file_suffix(file) in suffixes)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    if not (files := graph_files_in(folder)):
         raise InputError("this folder holds no RDF file and no CSV or TSV table", folder)
     return files

@@ -13,6 +13,8 @@ from kbqa.errors import KbqaError
 from kbqa.indexing.folder import Folder, Manifest, new_id
 from kbqa.indexing.settings import Settings
 
+DOCUMENTS = "documents"  # the folder of a generation's collection
+
 
 @dataclass
 class Draft:

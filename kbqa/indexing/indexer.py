@@ -1,7 +1,6 @@
 """Learn what a source holds."""
 
 import gc
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,8 +14,7 @@ from kbqa.indexing.harvest import Harvest
 from kbqa.indexing.local import load_local
 from kbqa.indexing.report import Report
 from kbqa.indexing.settings import Settings
-
-_URL = re.compile(r"https?://", re.IGNORECASE)
+from kbqa.indexing.sources import URL
 
 
 class Index(NamedTuple):
@@ -41,9 +39,9 @@ def index_source(source: Any, draft: Draft) -> Index:
 
 def _endpoint_url(source: Any) -> str | None:
     sources = source if isinstance(source, list | tuple) else [source]
-    urls = [each for each in sources if isinstance(each, str) and _URL.match(each)]
+    urls = [each for each in sources if isinstance(each, str) and URL.match(each)]
     if urls and len(sources) > 1:
-        raise InputError("an endpoint is indexed alone, without other sources")
+        raise InputError("name either one endpoint or any number of graph files")
     return urls[0] if urls else None
 
 

@@ -32,6 +32,8 @@ class Report:
     unnamed_examples: tuple[str, ...]
     examples: tuple[str, ...]  # questions
     notes: tuple[str, ...] = ()
+    documents: int = 0
+    paragraphs: int = 0
 
     @classmethod
     def of(
@@ -47,7 +49,10 @@ class Report:
         return cls(**{name: _as_tuples(value) for name, value in fields.items()})
 
     def __str__(self) -> str:
-        lines = [f"Indexed {self.facts:,} facts about {self.entities:,} things."]
+        read = [f"Indexed {self.paragraphs:,} paragraphs of {self.documents:,} documents."] if self.documents else []
+        if read and not self.facts:
+            return "\n".join([*read, *self.notes])
+        lines = [f"Indexed {self.facts:,} facts about {self.entities:,} things.", *read]
         if self.classes:
             lines.append(f"Kinds of thing: {_listing([f'{label} ({count:,})' for label, count in self.classes])}")
         if self.relations:

@@ -14,7 +14,8 @@ LONGEST_PARAGRAPH = 1_500  # characters; a longer one is cut, between sentences,
 
 _LIST_MARKER = r"(?:[-*+•|]|#+|\d+[.)])[ \t]"
 _BOUNDARY = re.compile(
-    rf"""(?P<stop>[.!?…]+["'”’)\]]*)(?=\s+["'“‘(\[]*[^\W_a-z]|[ \t]*\n)|[。！？]+[”’」』）]*|\S(?=[ \t]*\n\s*(?:\n|{_LIST_MARKER}))"""
+    rf"""(?P<stop>[.!?…]+["'”’)\]]*)(?=\s+["'“‘(\[]*[^\W_a-z]|[ \t]*\n)"""
+    rf"|[。！？]+[”’」』）]*|\S(?=[ \t]*\n\s*(?:\n|{_LIST_MARKER}))"
 )
 _ABBREVIATIONS = (
     "mr|mrs|ms|dr|prof|st|mt|ft|jr|sr|no|nos|vs|v|cf|ca|c|approx|fig|vol|art|sec|gen|col|lt|capt|sgt|rev|hon|sen|gov"

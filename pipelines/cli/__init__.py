@@ -12,7 +12,7 @@ from kbqa.pipelines.cli.index import index
 
 # Without a markup mode, help does not import Rich, which would double its time.
 app = typer.Typer(
-    help="Ask a knowledge graph questions. Start with `kbqa demo`.",
+    help="Ask questions of a knowledge graph, documents or a picture. Start with `kbqa demo`.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

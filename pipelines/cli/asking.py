@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,6 +16,7 @@ import typer
 from kbqa.answer import Answer
 from kbqa.errors import InputError, StoreError
 from kbqa.pipelines.cli import options
+from kbqa.reasoners import REASONERS, check_reasoner
 from kbqa.state import Question
 
 if TYPE_CHECKING:
@@ -34,6 +35,16 @@ def ask(
         list[str] | None,
         typer.Option(metavar="SOURCE", help="A file or endpoint to index for this run. Repeat it for more files."),
     ] = None,
+    text: options.Text = None,
+    image: options.Image = None,
+    scene: options.Scene = None,
+    reasoner: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"One of {', '.join(REASONERS)}. Default: what suits the question."),
+    ] = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the picture with each step's attention, as a .png file.")
+    ] = None,
     file: Annotated[
         Path | None,
         typer.Option("--file", metavar="FILE", help="Questions as JSON lines, a table or text. - reads JSON lines."),
@@ -49,7 +60,7 @@ def ask(
 ) -> None:
     """Answer a question, a file of them, or each one that you type.
 
-    --encoder, --language, --synonyms, --exclude and --table go with --graph. A workspace keeps its own.
+    --encoder, --language, --synonyms, --exclude and --table go with --graph or --text. A workspace keeps its own.
     """
     from kbqa.datasets.examples import question_or_error, read_questions
     from kbqa.pipelines.cli import terminal
@@ -57,8 +68,16 @@ def ask(
     settings = {"encoder": encoder, "language": language, "synonyms": synonyms, "exclude": exclude, "table": table}
     if graph and workspace:
         raise InputError("use either --graph or --workspace. `kbqa index` puts a graph in a workspace")
-    if not graph and (given := next((name for name, value in settings.items() if value), None)):
+    if (workspace or not (graph or text)) and (
+        given := next((name for name, value in settings.items() if value), None)
+    ):
         raise InputError(f"--{given} goes with --graph. For a workspace, give it to `kbqa index`")
+    if (image and scene) or ((image or scene) and (graph or text)):
+        raise InputError("a question is about one picture, or about graphs and documents; give one of those")
+    if draw and not (words and (image or scene)):
+        raise InputError("--draw needs a question, and --image or --scene")
+    if draw and image and draw.resolve() == image.resolve():
+        raise InputError("is the picture itself; name another file to draw in", draw)
     if words and file:
         raise InputError("give either a question or --file")
     if words and _FILE_NAME.fullmatch(words[0]) and Path(words[0]).is_file():
@@ -72,10 +91,19 @@ def ask(
     listed = list(read_questions(path, language or language_of(workspace))) if path else []
     if file and not listed:
         raise InputError("holds no questions", file)
-    with closing(open_pipeline(workspace, graph, **settings)) as pipeline:
-        session = _Session(pipeline, min_confidence, as_json, explain=not brief)
+    context = _context(text if workspace else None, image, scene, reasoner)
+    asked = [line for line in listed if isinstance(line, Question)]
+    own_context = bool(image or scene or (asked and all(line.has_context for line in asked)))
+    with closing(open_pipeline(workspace, graph, text, not own_context, **settings)) as pipeline:
+        session = _Session(pipeline, min_confidence, as_json, not brief, context)
         if words:
-            session.answer([Question(" ".join(words))])
+            (answer,) = session.answer([Question(" ".join(words))])
+            if answer.status == "error":
+                raise typer.Exit(1)
+            if draw:
+                from kbqa.vision.drawing import draw as draw_answer
+
+                draw_answer(answer, image, draw)
         elif file:
             session.answer_all(listed)
         else:
@@ -107,15 +135,43 @@ def demo() -> None:
     terminal.show_note("\nAsk your own with `kbqa ask`, or of your own graph with `kbqa ask --graph FILE`.")
 
 
-def open_pipeline(workspace: Path | None, graph: list[str] | None = None, **settings: Any) -> Pipeline:
+def _context(text: list[Path] | None, image: Path | None, scene: Path | None, reasoner: str | None) -> dict[str, Any]:
+    """Read now, so that a bad file is refused before a model loads."""
+    from kbqa.datasets.contexts import context_of
+
+    context = context_of({"image": image, "scene": scene, "reasoner": reasoner}, Path())
+    if reasoner:
+        check_reasoner(context["reasoner"])
+    if image:
+        from kbqa.vision.images import open_image
+
+        open_image(image)
+    if text:
+        from kbqa.text.documents import read_documents
+        from kbqa.text.markdown import sections_of
+
+        context["passages"] = [section for document in read_documents(text) for section in sections_of(document)]
+    return context
+
+
+def open_pipeline(
+    workspace: Path | None,
+    graph: list[str] | None = None,
+    text: list[Path] | None = None,
+    needs_source: bool = True,
+    **settings: Any,
+) -> Pipeline:
+    """With no source, the demo graph's; or, if every question brings its own context, a pipeline without one."""
     from kbqa.pipelines.cli import terminal
 
-    with terminal.working("Indexing" if graph else "Loading"):
+    with terminal.working("Indexing" if graph or text else "Loading"):
         from kbqa.pipelines import Pipeline
 
-        if graph:
-            return Pipeline.from_graph(options.one_source(graph), **settings)
-        return Pipeline.load(workspace) if workspace else Pipeline.demo()
+        if workspace:
+            return Pipeline.load(workspace)
+        if graph or text:
+            return Pipeline.from_graph(options.one_source(graph or []), text=text, **settings)
+        return Pipeline.demo() if needs_source else Pipeline()
 
 
 def language_of(workspace: Path | None) -> str:
@@ -133,15 +189,18 @@ class _Session:
     min_confidence: float | None
     as_json: bool
     explain: bool
+    context: dict[str, Any] = field(default_factory=dict)
 
-    def answer(self, lines: Sequence[Question | Answer], headed: bool = False) -> None:
+    def answer(self, lines: Sequence[Question | Answer], headed: bool = False) -> list[Answer]:
         """Show an answer for each line, in order. A line that could not be read is its own answer."""
         from kbqa.pipelines.cli import terminal
 
         with terminal.working():
             questions = [line for line in lines if isinstance(line, Question)]
-            answers = iter(self.pipeline.ask_many(questions, min_confidence=self.min_confidence))
-        self.show([line if isinstance(line, Answer) else next(answers) for line in lines], headed)
+            answers = iter(self.pipeline.ask_many(questions, self.min_confidence, **self.context))
+        shown = [line if isinstance(line, Answer) else next(answers) for line in lines]
+        self.show(shown, headed)
+        return shown
 
     def answer_all(self, lines: Sequence[Question | Answer]) -> None:
         from kbqa.pipelines.cli import terminal
@@ -157,7 +216,9 @@ class _Session:
 
         watched = sys.stdin.isatty()
         if watched:
-            examples = "".join(f"\n  {question}" for question in self.pipeline.workspace.report.examples)
+            about_graph = self.context.keys() <= {"reasoner"}
+            suggested = self.pipeline.workspace.report.examples if about_graph else ()
+            examples = "".join(f"\n  {question}" for question in suggested)
             terminal.show_note(f"Type a question, or press Ctrl-D to leave.{examples and ' Try:'}{examples}")
         for text in _typed_lines("\n? " if watched and not self.as_json else ""):
             try:

@@ -1,7 +1,8 @@
 """`kbqa index`."""
 
 import shlex
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -9,10 +10,14 @@ from kbqa.pipelines.cli import options
 
 
 def index(
-    sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE", help="RDF files, tables, folders of them, or an endpoint's URL.")
-    ],
     workspace: options.WorkspaceFolder,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="SOURCE", help="RDF files, tables, documents, folders of them, or an endpoint's URL."),
+    ] = None,
+    text: options.Text = None,
+    image: options.Image = None,
+    scene: options.Scene = None,
     encoder: options.Encoder = None,
     language: options.Language = None,
     synonyms: options.Synonyms = None,
@@ -25,17 +30,24 @@ def index(
         str | None, typer.Option(metavar="URL", help="Keep the catalog in this PostgreSQL database.")
     ] = None,
 ) -> None:
-    """Build or refresh a workspace from a graph.
+    """Build or refresh a workspace from a graph, documents or both.
+
+    With --image or --scene, the graph is that of the picture's objects.
 
     Indexing again keeps what was trained, and each setting that you leave out. `--exclude ''` clears the exclusions.
     """
     from kbqa.pipelines import indexing
     from kbqa.pipelines.cli import terminal
 
+    if not (sources or text or image or scene):
+        raise typer.BadParameter("name a SOURCE, or give --text, --image or --scene")
+    if sum(map(bool, (sources, image, scene))) > 1:
+        raise typer.BadParameter("give one of SOURCE, --image and --scene")
     with terminal.working("Indexing"):
         built = indexing.index(
-            options.one_source(sources),
+            _picture_graph(image, scene) if image or scene else options.one_source(sources or []),
             workspace,
+            text=text,
             encoder=encoder,
             language=language,
             synonyms=synonyms,
@@ -47,6 +59,12 @@ def index(
     with built:
         terminal.show_text(str(built.report))
     terminal.show_note(f"Next: kbqa ask -w {shlex.quote(str(workspace))}")
+
+
+def _picture_graph(image: Path | None, scene: Path | None) -> Any:
+    from kbqa.pipelines.pictures import scene_graph
+
+    return scene_graph(image=image, scene=scene).to_rdflib()
 
 
 def _without_blanks(values: list[str] | None) -> list[str] | None:

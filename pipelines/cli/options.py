@@ -7,8 +7,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from kbqa.errors import InputError
-
 
 def _probability(value: float | None) -> float | None:
     if value is not None and not 0 <= value <= 1:  # a plain range would let NaN through
@@ -49,12 +47,20 @@ Exclude = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="A predicate, class or named graph to leave out. Repeat it for more."),
 ]
+Text = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", help="A text, Markdown or JSON-lines file, or a folder of them. Repeat it for more."),
+]
+Image = Annotated[Path | None, typer.Option(metavar="FILE", help="A PNG, JPEG or WebP picture.")]
+Scene = Annotated[Path | None, typer.Option(metavar="FILE", help="A CLEVR or GQA scene, in place of a picture.")]
+Scenes = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="The scenes that a CLEVR or GQA questions file is about.")
+]
+Images = Annotated[Path | None, typer.Option(metavar="PATH", help="Its images: a folder or a zip file.")]
 
 
-def one_source(sources: list[str]) -> str | list[Path]:
-    """Command-line sources as the library takes them: one endpoint's URL, or files."""
+def one_source(sources: list[str]) -> list[str] | list[Path]:
+    """Command-line sources as the library takes them: files, or an endpoint's URL and perhaps documents."""
     if not any(source.lower().startswith(("http://", "https://")) for source in sources):
         return [Path(source) for source in sources]
-    if len(sources) > 1:
-        raise InputError("name either one endpoint or any number of files")
-    return sources[0]
+    return sources

@@ -1,12 +1,13 @@
 """Answers and evaluations, laid out for people."""
 
 from collections.abc import Sequence
+from textwrap import shorten
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from kbqa.answer import Answer, ResultTable, Value
+from kbqa.answer import Answer, Evidence, Fact, ResultTable, Sentence, Value
 from kbqa.evaluation.answers import rows_of
 from kbqa.evaluation.report import Evaluation, Outcome
 from kbqa.pipelines.cli.terminal import one_line, output, printable
@@ -15,6 +16,7 @@ SHOWN_ROWS = 50
 SHOWN_FACTS = 10
 SHOWN_MISTAKES = 5
 _INLINE_VALUES = 5
+_SHOWN_CHARACTERS = 60
 
 _STAGES = {
     "input": "the question could not be read",
@@ -22,6 +24,7 @@ _STAGES = {
     "search": "no reading fitted the question",
     "rank": "a wrong reading came first",
     "execute": "the query gave no usable result",
+    "reason": "the text or picture was read wrongly",
 }
 
 
@@ -38,8 +41,7 @@ def show_answer(answer: Answer, explain: bool = True) -> None:
         for other in answer.alternatives:
             _line(
                 "  ",
-                other.reading or "",
-                "  → ",
+                f"{other.reading}  → " if other.reading else "",
                 _inline(other.values, other.complete),
                 Text(f"  {other.confidence:.0%}", "dim"),
             )
@@ -59,6 +61,8 @@ def show_evaluation(evaluation: Evaluation) -> None:
         if scores:
             table.add_row(name, f"{scores.questions:,}", *(f"{score:.1%}" for score in scores[1:]))
     output.print(table)
+    if evaluation.metrics:
+        _line("Official metrics: ", ", ".join(f"{name} {value:.1%}" for name, value in evaluation.metrics.items()))
     if evaluation.unscored:
         _line(f"{evaluation.unscored:,} more examples state no answer and were not scored.")
     _heading(f"At confidence {evaluation.min_confidence:.2f}")
@@ -103,7 +107,8 @@ def _show_result(answer: Answer) -> None:
         _line(Text("Incomplete: there are more results than were fetched.", "yellow"))
     if answer.unreadable:
         _line(Text(f"{answer.unreadable:,} values were left out: they are not readable numbers or dates.", "yellow"))
-    _line(one_line(f"{answer.confidence:.0%} confident. Read as: {answer.reading}", "dim"))
+    how = f" Read as: {answer.reading}" if answer.reading else f" Reasoner: {answer.reasoner}" * bool(answer.reasoner)
+    _line(one_line(f"{answer.confidence:.0%} confident.{how}", "dim"))
 
 
 def _show_table(result: ResultTable) -> None:
@@ -120,15 +125,28 @@ def _show_explanation(answer: Answer) -> None:
         _heading("Steps")
         for number, step in enumerate(answer.steps, 1):
             _line(f"  {number}. ", step.question, Text("  → ", "dim"), _inline(step.values, step.complete))
+            if looked_at := [each.target for each in step.attention if isinstance(each.target, str)][:_INLINE_VALUES]:
+                _line(one_line(f"     {' … '.join(shorten(words, _SHOWN_CHARACTERS) for words in looked_at)}", "dim"))
     if answer.evidence:
         _heading("Evidence")
-        for subject, predicate, value in answer.evidence[:SHOWN_FACTS]:
-            _line("  ", subject.label, one_line(f" —{predicate.label}→ ", "dim"), value.label)
+        for evidence in answer.evidence[:SHOWN_FACTS]:
+            _show_evidence(evidence)
         if (hidden := len(answer.evidence) - SHOWN_FACTS) > 0:
             _line(Text(f"  … and {hidden:,} more", "dim"))
-    _heading("SPARQL")
-    for line in printable(answer.sparql or "").splitlines():
-        _line("  ", Text(line, "green"))
+    if answer.sparql:
+        _heading("SPARQL")
+        for line in printable(answer.sparql).splitlines():
+            _line("  ", Text(line, "green"))
+
+
+def _show_evidence(evidence: Evidence) -> None:
+    if isinstance(evidence, Fact):
+        _line("  ", evidence.subject.label, one_line(f" —{evidence.predicate.label}→ ", "dim"), evidence.object.label)
+    elif isinstance(evidence, Sentence):
+        _line("  ", evidence.text, one_line(f"  {evidence.title}", "dim"))
+    else:
+        left, top, right, bottom = evidence.box
+        _line("  ", evidence.label, Text(f"  {(left + right) / 2:.0%} across, {(top + bottom) / 2:.0%} down", "dim"))
 
 
 def _inline(values: Sequence[Value | str], complete: bool | None = True) -> str:

@@ -1,0 +1,5 @@
+"""Answering from a graph and documents together."""
+
+from kbqa.pipelines.hybrid.answering import HybridAnswering
+
+__all__ = ["HybridAnswering"]

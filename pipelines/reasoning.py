@@ -1,0 +1,148 @@
+"""The stage that answers from documents, images and scenes, and picks the reasoner unless it is told."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kbqa.answer import Answer, Trace
+from kbqa.errors import InputError
+from kbqa.reasoners import IMAGE_REASONERS, SHIPPED_WEIGHTS, check_reasoner, reasoner_module
+from kbqa.state import Question, State
+
+if TYPE_CHECKING:
+    from kbqa.text.collection import Collection
+    from kbqa.workspace import Workspace
+
+_PARAGRAPHS_FOR_MODULES = 3
+_SUITS_MODULES = 0.5
+
+
+class Reasoning:
+    """A question with no context of its own is answered from the workspace's documents. Models load on first use."""
+
+    needs: tuple[str, ...] = ()
+    gives = ("answer",)
+
+    def __init__(self, workspace: Workspace | None = None, reasoner: str | None = None) -> None:
+        self.workspace, self.default = workspace, reasoner
+        self._loaded: dict[str, tuple[Path, Any]] = {}
+
+    @cached_property
+    def collection(self) -> Collection | None:
+        if self.workspace is None or self.workspace.documents_path is None:
+            return None
+        from kbqa.pipelines.collections import open_collection
+
+        return open_collection(self.workspace)
+
+    def reasoner(self, name: str) -> Any:
+        """With the weights that the workspace has trained, or else the shipped ones."""
+        folder = (self.workspace and self.workspace.model_path(name)) or SHIPPED_WEIGHTS
+        if name not in self._loaded or self._loaded[name][0] != folder:
+            self._loaded[name] = folder, reasoner_module(name).load(folder)
+        return self._loaded[name][1]
+
+    def __call__(self, states: Sequence[State]) -> Sequence[State]:
+        for state, guess in zip(states, self.guesses([state.question for state in states]), strict=True):
+            state.answer = at_threshold(guess, state.min_confidence)
+        return states
+
+    def guesses(self, questions: Sequence[Question]) -> list[Answer]:
+        """The surest answer of the reasoners that suit each question, however unsure that is."""
+        best: dict[int, Answer] = {}
+        asked: dict[str, list[int]] = defaultdict(list)
+        for position, choice in enumerate(self.choices(questions)):
+            if isinstance(choice, InputError):
+                best[position] = Answer(questions[position].text, questions[position].id, "error", str(choice))
+            else:
+                for name in choice:
+                    asked[name].append(position)
+        for name, positions in asked.items():
+            for position, answer in zip(
+                positions, self._answers(name, [questions[at] for at in positions]), strict=True
+            ):
+                if position not in best or answer.confidence > best[position].confidence:
+                    best[position] = answer
+        return [best[position] for position in range(len(questions))]
+
+    def choices(self, questions: Sequence[Question]) -> list[tuple[str, ...] | InputError]:
+        """The reasoners to try for each question, the most suitable first."""
+        choices: list[tuple[str, ...] | InputError] = []
+        for question in questions:
+            try:
+                choices.append(self._choice(question))
+            except InputError as error:
+                choices.append(error)
+        if undecided := [position for position, choice in enumerate(choices) if choice == ()]:
+            suited = self.reasoner("nmn").suits([questions[position].text for position in undecided])
+            for position, chance in zip(undecided, suited, strict=True):
+                # "How many days of leave…" reads like a count, but the text may simply state it.
+                choices[position] = ("nmn", "cogqa") if chance > _SUITS_MODULES else ("cogqa",)
+        return choices
+
+    def _choice(self, question: Question) -> tuple[str, ...]:
+        name, pictured = question.reasoner or self.default, question.image is not None or question.scene is not None
+        if pictured and question.passages:
+            raise InputError("a question is about either passages or a picture, not both")
+        if name:
+            check_reasoner(name)
+        if name in IMAGE_REASONERS and not pictured:
+            raise InputError(f"the reasoner {name} needs an image or a scene")
+        if name and name not in IMAGE_REASONERS and pictured:
+            raise InputError(f"the reasoner {name} reads text. For a picture, choose from {', '.join(IMAGE_REASONERS)}")
+        if not pictured and not question.passages and self.collection is None:
+            raise InputError("there is no text to answer from. Give the question passages, or index documents")
+        if name or not pictured:
+            return (name,) if name else ()
+        return ("nscl",) if is_rendered(question) else ("nsm",)
+
+    def _answers(self, name: str, questions: Sequence[Question]) -> list[Answer]:
+        if name == "cogqa":
+            return self.reasoner(name).answer(questions, self.collection)
+        if name in IMAGE_REASONERS:
+            return self.reasoner(name).answer(questions)
+        supplied = [self.with_passages(question) for question in questions]
+        answers = iter(self.reasoner(name).answer([question for question in supplied if question.passages]))
+        reason = "No passage shares a word with the question."
+        return [
+            next(answers) if each.passages else Answer(each.text, each.id, "declined", reason, "reason")
+            for each in supplied
+        ]
+
+    def with_passages(self, question: Question) -> Question:
+        """For a reasoner that does not search: the paragraphs of the collection that best match the question."""
+        if question.has_context or self.collection is None:
+            return question
+        from kbqa.text.passages import terms_of
+
+        numbers = self.collection.search(terms_of(question.text), _PARAGRAPHS_FOR_MODULES)
+        return replace(question, passages=tuple(self.collection.paragraphs[number].to_passage() for number in numbers))
+
+
+def is_rendered(question: Question) -> bool:
+    """Whether its picture is of CLEVR's kind, rather than a photograph."""
+    if question.scene is not None:
+        from kbqa.vision.scene import scene_kind
+
+        return scene_kind(question.scene) == "clevr"
+    from kbqa.vision.rendered import is_familiar
+
+    assert question.image is not None
+    return is_familiar(question.image)
+
+
+def at_threshold(guess: Answer, min_confidence: float) -> Answer:
+    """A guess that is too unsure is declined, and stays as its alternative."""
+    if guess.status != "answered" or guess.confidence >= min_confidence:
+        return guess
+    source = "picture" if guess.reasoner in IMAGE_REASONERS else "text"
+    reason = f"Nothing in the {source} supports an answer surely enough."
+    trace = Trace(lambda: ([], []), others=[guess])
+    return replace(
+        guess, status="declined", reason=reason, stage="reason", values=[], table=None, sparql=None, explanation=trace
+    )
