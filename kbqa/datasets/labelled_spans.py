@@ -53,6 +53,11 @@ class LabelledText:
         spans = [Span(label, starts[run[0]], starts[run[-1] + 1] - 1) for label, run in runs if label is not None]
         return cls(" ".join(sentences), spans, id, [starts[number] for number in filled])
 
+    @classmethod
+    def unlabelled(cls, text: str, id: str, sentences: Sequence[str] | None) -> "LabelledText":
+        """The sentences, if they are known, join to the text, as those of a `Passage` do."""
+        return cls(text, (), id, list(accumulate(map(len, sentences[:-1]), initial=0)) if sentences else None)
+
 
 def read_labelled(path: FilePath) -> list[LabelledText]:
     documents = []

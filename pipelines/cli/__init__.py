@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from kbqa.errors import KbqaError
-from kbqa.pipelines.cli import asking, embed, learning, serving, sqb
+from kbqa.pipelines.cli import asking, embed, labelling, learning, serving, sqb
 from kbqa.pipelines.cli.index import index
 
 # Without a markup mode, help does not import Rich, which would double its time.
@@ -26,6 +26,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "run": asking.run,
     "train": learning.train,
     "eval": learning.evaluate,
+    "label": labelling.label,
     "serve": serving.serve,
     "mcp": serving.mcp,
     "embed": embed.embed,

@@ -33,7 +33,7 @@ class Walk:
         self.tokens, self._ends = batch.excerpt_tokens[:-1], batch.excerpt_tokens[1:]
         self.active = np.ones(len(self.tokens), bool)
         self.open_labels, self._last_actions = np.zeros_like(self.tokens), np.full_like(self.tokens, NO_ACTION)
-        paragraph_ends = batch.sentences[batch.paragraphs[batch.paragraph_of + 1]]
+        paragraph_ends = batch.sentences[batch.paragraph_ends]
         self._unit_ends = np.stack([paragraph_ends, batch.sentences[1:], paragraph_ends], 1)
         self._earlier = batch.earlier if hints else np.full_like(batch.earlier, UNMARKED)
         # The label and the action taken at the start of each sentence. Two more rows serve the negative indexes.

@@ -58,10 +58,16 @@ class Batch:
         opens_paragraph[self.excerpts[:-1]] = True
         self.paragraphs = np.append(np.flatnonzero(opens_paragraph), count)  # in sentences
         self.paragraph_of = opens_paragraph.cumsum() - 1  # each sentence
+        self.paragraph_ends = self.paragraphs[self.paragraph_of + 1]  # for each sentence
         self.sentence_of = np.arange(count).repeat(lengths)  # each token
         self.openings = np.zeros_like(self.words)
         self.openings[self.sentences[:-1]] = 1 + opens_paragraph + (self.earlier != UNMARKED)
         self.begins[self.excerpt_tokens[:-1]] = self.labels[self.excerpt_tokens[:-1]] > 0
+
+    def excerpt_weights(self, label_weights: np.ndarray) -> np.ndarray:
+        """For a loss that does not split by sentence: the mean of each excerpt's sentences, over the sum of all."""
+        weights = label_weights[self.labels[self.sentences[:-1]]]
+        return np.add.reduceat(weights, self.excerpts[:-1]) / np.diff(self.excerpts) / weights.sum()
 
 
 def _places(before: np.ndarray, left: np.ndarray) -> np.ndarray:

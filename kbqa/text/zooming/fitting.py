@@ -14,23 +14,18 @@ from kbqa.scoring.batching import shuffled_batches
 from kbqa.scoring.training import Objective, TrainingSettings, train
 from kbqa.text.zooming.batch import Batch, Document, Excerpt
 from kbqa.text.zooming.layers import Tagger
-from kbqa.text.zooming.layout import Layout
 
-MAX_VOCABULARY = 30_000
-MIN_EPOCHS, MIN_UPDATES = 10, 400  # unless the schedule names the epochs
+MIN_EPOCHS, MIN_UPDATES = 10, 500  # unless the schedule names the epochs
 RATE, TABLE_RATE, WEIGHT_DECAY = 3e-3, 1e-2, 0.05
-
-
-def choose_vocabulary(layouts: Sequence[Layout]) -> np.ndarray:
-    """The sorted hashes of the words in two documents or more. The rest are mostly names, and would be memorised."""
-    words, counts = np.unique(np.concatenate([np.unique(each.tokens.words) for each in layouts]), return_counts=True)
-    shared = max(int((counts > 1).sum()), 1) if len(layouts) > 2 else len(words)
-    return np.sort(words[np.argsort(-counts, kind="stable")[: min(shared, MAX_VOCABULARY)]])
+# A label's weight is its frequency, as a share of the commonest and at least RAREST, to the power of -BALANCE.
+BALANCE, RAREST = 0.5, 0.03
 
 
 def fit(network: Tagger, documents: Sequence[Document], schedule: Schedule) -> int:
     """Trains the network, and gives the number of epochs."""
     counts = [len(document.layout.earlier) for document in documents]
+    tokens = np.bincount(np.concatenate([document.labels for document in documents]))
+    weights = np.maximum(tokens / tokens.max(), RAREST).astype(np.float32) ** -BALANCE
 
     def draw(random: np.random.Generator) -> list[np.ndarray]:
         rows = np.array(
@@ -48,7 +43,8 @@ def fit(network: Tagger, documents: Sequence[Document], schedule: Schedule) -> i
         return [rows[batch, :3] for batch in shuffled_batches(len(rows), network.batch_size, random, rows[:, 3])]
 
     def loss(rows: Tensor) -> Tensor:
-        return network.loss(Batch([Excerpt(documents[number], first, end) for number, first, end in rows.tolist()]))
+        excerpts = [Excerpt(documents[number], first, end) for number, first, end in rows.tolist()]
+        return network.loss(Batch(excerpts), weights)
 
     epochs = schedule.epochs or max(MIN_EPOCHS, math.ceil(MIN_UPDATES / len(draw(np.random.default_rng(0)))))
     checkpoint = None

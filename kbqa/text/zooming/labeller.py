@@ -11,21 +11,22 @@ from kbqa.datasets.labelled_spans import LabelledText, Span
 from kbqa.errors import InputError, ModelError
 from kbqa.evaluation.spans import SpanScores, covered_share
 from kbqa.reasoners import Schedule
-from kbqa.scoring import saving
+from kbqa.scoring import DEFAULT_ENCODER, saving
 from kbqa.scoring.batching import each_by_length
 from kbqa.scoring.devices import DeviceName, choose_device, mixed_precision
 from kbqa.scoring.training import seed_everything
 from kbqa.text.zooming.batch import Batch, Document, Excerpt
 from kbqa.text.zooming.calibration import Calibration, calibrate
 from kbqa.text.zooming.crf import BiLstmCrf
-from kbqa.text.zooming.fitting import choose_vocabulary, fit
+from kbqa.text.zooming.fitting import fit
 from kbqa.text.zooming.layers import Tagger
 from kbqa.text.zooming.layout import Layout
 from kbqa.text.zooming.network import ZoomingNetwork
+from kbqa.text.zooming.vocabulary import choose_vocabulary, start_from
 from kbqa.textfiles import FilePath
 
 MODELS = ("zooming", "bilstm-crf")
-KIND = "labeller of long documents"
+KIND, MODEL_FILE = "labeller of long documents", "labeller.safetensors"
 MAX_LABELS = 100
 HELD_OUT_EVERY = 10
 BATCH_TOKENS = 262_144
@@ -40,9 +41,7 @@ class Labeller:
     """Get one from `train` or `load`. Threads may share it."""
 
     def __init__(self, model: str, labels: Sequence[str], vocabulary: np.ndarray, hints: bool = True) -> None:
-        if model not in MODELS:
-            raise InputError(f"there is no labeller called {model}. Choose from {', '.join(MODELS)}")
-        self.model, self.labels, self.hints, self._vocabulary = model, tuple(labels), hints, vocabulary
+        self.model, self.labels, self.hints, self._vocabulary = _known(model), tuple(labels), hints, vocabulary
         sizes = len(vocabulary) + 1, len(labels)
         self.network: Tagger = ZoomingNetwork(*sizes, hints) if model == "zooming" else BiLstmCrf(*sizes)
         self.calibration = Calibration()
@@ -56,9 +55,13 @@ class Labeller:
         schedule: Schedule | None = None,
         *,
         hints: bool = True,
+        encoder: str | None = DEFAULT_ENCODER,
         device: DeviceName = None,
     ) -> Self:
-        """Learns from scratch. A tenth of the documents is held out, to calibrate confidence and for the report."""
+        """A tenth of the documents is held out, to calibrate confidence and for the report.
+
+        Words start from the vectors of the `encoder`, a hub model or a folder, or at random if it is None.
+        """
         schedule = schedule or Schedule()
         if schedule.epochs is not None and schedule.epochs < 1:
             raise InputError(f"training needs at least one epoch, not {schedule.epochs}")
@@ -69,6 +72,8 @@ class Labeller:
         layouts = list(map(_layout, learnt))
         seed_everything(schedule.seed)
         labeller = cls(model, labels, choose_vocabulary(layouts), hints)
+        if encoder:
+            start_from(encoder, labeller.network.words.weight.data[1:], labeller._vocabulary, layouts)
         encoded = [labeller._encode(layout, text.spans) for layout, text in zip(layouts, learnt, strict=True)]
         epochs = fit(labeller.network.to(choose_device(device)), encoded, schedule)
         scores, found = labeller._score(held_out)
@@ -111,6 +116,20 @@ class Labeller:
         labeller.network.to(choose_device(device)).eval()
         return labeller
 
+    @classmethod
+    def from_workspace(cls, directory: FilePath, model: str | None = None, device: DeviceName = None) -> Self:
+        """The one that `kbqa train` left there. Without a name, the Zooming Network comes before its baseline."""
+        from kbqa.workspace import Workspace
+
+        names = [_known(model)] if model else MODELS
+        with Workspace.open(directory) as workspace:
+            for folder in filter(None, map(workspace.model_path, names)):
+                return cls.load(folder / MODEL_FILE, device)
+        raise ModelError(
+            f"{directory} has no trained labeller{f' {model}' if model else ''}. "
+            f"Run `kbqa train FILE -w {directory} --reasoner {names[0]}` on documents with labelled spans."
+        )
+
     def _score(self, documents: Sequence[LabelledText]) -> tuple[SpanScores, list[list[Span]]]:
         scores, layouts = SpanScores(), list(map(_layout, documents))
         labellings = self._decode(layouts)
@@ -146,6 +165,12 @@ class Labeller:
         confidences = self.calibration(np.add.reduceat(chances, firsts, dtype=np.float64) / (ends - firsts))
         runs = zip(labels[firsts].tolist(), layout.characters(firsts, ends), confidences.tolist(), strict=True)
         return [Span(self.labels[label - 1], *place, confidence) for label, place, confidence in runs if label]
+
+
+def _known(model: str) -> str:
+    if model not in MODELS:
+        raise InputError(f"there is no labeller called {model}. Choose from {', '.join(MODELS)}")
+    return model
 
 
 def _layout(document: LabelledText) -> Layout:

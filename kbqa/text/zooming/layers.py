@@ -9,8 +9,8 @@ from kbqa.scoring.batching import length_batches
 from kbqa.text.zooming.batch import OPENINGS, Batch, Tagging
 from kbqa.text.zooming.tokens import SHAPES
 
-WORD_SIZE = 64
-WORD_DROPOUT, DROPOUT = 0.2, 0.3
+WORD_SIZE, WORD_SPREAD = 64, 0.4
+WORD_DROPOUT, DROPOUT = 0.4, 0.4
 SHAPE_MULTIPLE = 4  # oneDNN compiles a kernel for each new shape, so lengths are filled up to a multiple of this
 
 
@@ -23,10 +23,12 @@ class Tagger(nn.Module):
     def __init__(self, words: int) -> None:
         super().__init__()
         self.words, self.forms = nn.Embedding(words, WORD_SIZE), nn.Embedding(SHAPES * OPENINGS, WORD_SIZE)
-        for table in (self.words, self.forms):
-            nn.init.normal_(table.weight, std=0.1)
+        nn.init.normal_(self.words.weight, std=WORD_SPREAD)
+        nn.init.normal_(self.forms.weight, std=0.1)
+        nn.init.zeros_(self.words.weight[0])  # of unknown words
 
-    def loss(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Batch, weights: np.ndarray) -> Tensor:
+        """`weights` holds one for each label."""
         raise NotImplementedError
 
     def decode(self, batch: Batch) -> Tagging:
@@ -68,11 +70,11 @@ class BiLSTM(nn.Module):
             steps = np.arange(sizes[-1] + -sizes[-1] % SHAPE_MULTIPLE)[:, None]
             real, steps = steps < sizes, np.minimum(steps, sizes - 1)
             for direction, rows in enumerate((firsts + steps, firsts + sizes - 1 - steps)):
-                states.append(self.directions[direction](_rows(vectors, rows))[0].flatten(0, 1))
+                states.append(self.directions[direction](rows_of(vectors, rows))[0].flatten(0, 1))
                 places[rows[real], direction] = filled + np.flatnonzero(real)
                 filled += rows.size
-        return _rows(torch.cat(states), places).flatten(1)
+        return rows_of(torch.cat(states), places).flatten(1)
 
 
-def _rows(table: Tensor, rows: np.ndarray) -> Tensor:
+def rows_of(table: Tensor, rows: np.ndarray) -> Tensor:
     return functional.embedding(torch.from_numpy(rows).to(table.device), table)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
 from kbqa.errors import InputError
+from kbqa.text.passages import split_sentences
 from kbqa.text.zooming.markers import MARKER, UNMARKED, earlier_markers
 from kbqa.text.zooming.tokens import tokenize
 
@@ -17,29 +19,22 @@ _CJK = "\u3001-\u30ff\u3400-\u9fff\uff01-\uff65"
 # A line break before a small letter only wraps a line. Chinese has no spaces but between paragraphs.
 _LINE_BREAK = re.compile(rf"\n(?:[^\S\n]*+\n\s*+|\s*+(?:(?![a-zà-ÿ])|(?={MARKER.pattern})))")
 _CJK_SPACE = re.compile(rf"[ \u3000](?<=[{_CJK}].)\s*+(?=[{_CJK}\d])")
-_STOP = re.compile(
-    r"[.!?।。！？；;:：](?:"
-    r"(?<=[。！？；])[”’）」』]*+"
-    r"""|(?<=[.!?।])["'”’)\]]*+\s++(?![a-zà-ÿ])"""
-    rf"|(?:(?<=：)|\s++(?:(?:and|or)\s++)?)(?={MARKER.pattern}))"
-)
-# An initial, or a short form such as "Mr", "Ltd", "No" or "Art", ends no sentence.
-_ABBREVIATION = re.compile(
-    r"\b(?:[^\W\d]|[A-Z][b-df-hj-np-tv-xz]{1,3}|(?i:nos?|arts?|sec|paras?|vol|co|pp|ss|vs|cf))\Z"
-)
+# An item within a line. After a full stop it needs a bracket, or initials would be items.
+_INLINE_ITEM = re.compile(rf"[;:；：.](?:(?<=[；：])|\s++(?:(?:and|or)\s++)?)(?={MARKER.pattern})")
+_SPACED_MARKER = re.compile(rf"\s*+{MARKER.pattern}")
 
 
 class Layout:
     """Units are given by their bounds: the first token of each, then the number of tokens."""
 
     def __init__(self, text: str, sentence_starts: Sequence[int] | None = None) -> None:
-        self.tokens = tokenize(text)
+        self.text, self.tokens = text, tokenize(text)
         self.size = len(self.tokens.starts)
         if self.size > MAX_DOCUMENT_TOKENS:
             raise InputError(f"the document has {self.size:,} tokens; the limit is {MAX_DOCUMENT_TOKENS:,}. Split it")
         breaks = _paragraph_starts(text)
         if sentence_starts is None:
-            sentence_starts = breaks + _sentence_starts(text, breaks)
+            sentence_starts = _sentence_starts(text, breaks)
         self.sentences = _cut(self._bounds(sentence_starts), MAX_SENTENCE_TOKENS)
         self.earlier = np.array(earlier_markers(text, self.tokens.starts[self.sentences[:-1]].tolist()), np.int64)
         # A marker opens a paragraph, so no action passes over one, and each has an action to hand on as a hint.
@@ -63,18 +58,11 @@ def _paragraph_starts(text: str) -> list[int]:
 
 
 def _sentence_starts(text: str, breaks: list[int]) -> list[int]:
-    starts = []
-    marker_ends = {
-        found.end() for start in (len(text) - len(text.lstrip()), *breaks) if (found := MARKER.match(text, start))
-    }
-    for stop in _STOP.finditer(text):
-        place = stop.start()
-        if place + 1 in marker_ends or (text[place] == "." and _ABBREVIATION.search(text, max(place - 6, 0), place)):
-            continue
-        starts.append(stop.end())
-        if found := MARKER.match(text, stop.end()):
-            marker_ends.add(found.end())
-    return starts
+    starts = [0, *breaks, *accumulate(map(len, split_sentences(text)))]
+    starts += [item.end() for item in _INLINE_ITEM.finditer(text) if item[0][0] != "." or item[3] != "."]
+    # A marker is no sentence by itself.
+    marker_ends = {found.end() for start in starts if (found := _SPACED_MARKER.match(text, start))}
+    return [start for start in starts if start not in marker_ends]
 
 
 def _cut(bounds: np.ndarray, limit: int) -> np.ndarray:

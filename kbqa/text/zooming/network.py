@@ -10,35 +10,33 @@ from torch.nn import functional
 
 from kbqa.text.zooming import actions
 from kbqa.text.zooming.actions import ACTIONS, KINDS, LEVELS, Walk
-from kbqa.text.zooming.batch import PLACE_FEATURES, Batch, Tagging
-from kbqa.text.zooming.layers import DROPOUT, WORD_SIZE, BiLSTM, Tagger
+from kbqa.text.zooming.advice import Advice
+from kbqa.text.zooming.batch import Batch, Tagging
+from kbqa.text.zooming.encoder import UNITS, WIDTH, Encoder, Memory
+from kbqa.text.zooming.layers import Tagger
 
-UNITS = 64  # of each LSTM, in each direction
-WIDTH = 2 * UNITS
 # For an action of each level. The rest of a paragraph is then taken when the risk of a boundary in it is below about
 # half the difference from a sentence's reward, and likewise the rest of a sentence.
 REWARDS = (-1.0, 0.0, 0.1)
 STRAYING = 0.5  # the share of training walks that make the policy's own moves, wrong ones too
-SENTENCE_LOSS = 1.0
 IMPOSSIBLE = -1e4
 
 
-class Memory(NamedTuple):
+class Sight(NamedTuple):
+    """What the controller reads."""
+
     words: Tensor
-    sentences: Tensor
-    views: Tensor  # what the controller sees from each sentence: it, its paragraph, and the next of each
+    units: Tensor  # for each sentence
+    advice: Advice
 
 
 class ZoomingNetwork(Tagger):
-    excerpt_sentences, batch_size = 48, 6
+    excerpt_sentences, batch_size = 32, 6
 
     def __init__(self, words: int, labels: int, hints: bool = True) -> None:
         super().__init__(words)
         self.labels, self.hints = labels, hints
-        self.read_words = BiLSTM(WORD_SIZE, UNITS, tokens_at_once=4_096)
-        self.summarise = nn.Linear(WIDTH + WORD_SIZE + PLACE_FEATURES, WIDTH)
-        self.read_sentences = BiLSTM(WIDTH, UNITS, tokens_at_once=16_384)
-        self.label_sentences = nn.Linear(WIDTH, labels + 1)
+        self.encoder = Encoder(labels)
         self.see_units, self.see_words = nn.Linear(4 * WIDTH, WIDTH), nn.Linear(2 * WIDTH, WIDTH, bias=False)
         # One table for the sparse inputs: the open label, the last action, and the hint's label and action.
         sizes = [labels + 1, ACTIONS + 1, labels + 1, ACTIONS + 2]
@@ -56,7 +54,7 @@ class ZoomingNetwork(Tagger):
     def decode(self, batch: Batch) -> Tagging:
         walk, steps = Walk(batch, self.labels, self.hints), []
         rows = np.arange(len(walk.tokens))
-        for _, policy in self._policies(self._remember(batch), walk):
+        for _, policy in self._policies(self._sight(self.encoder(self.token_vectors(batch), batch), batch), walk):
             # The move first, over all levels: doubt about how far to go must not change the label.
             chances = policy.sum(1)
             moves = chances.argmax(1)
@@ -70,55 +68,46 @@ class ZoomingNetwork(Tagger):
         begins[tokens] = (moves > 0) & (moves < walk.continuing)
         return Tagging(labels.repeat(lengths), begins, chances.repeat(lengths), active.sum(1))
 
-    def loss(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Batch, weights: np.ndarray) -> Tensor:
         """Supervision says which actions are right, and a policy gradient prefers the longer among them."""
-        memory = self._remember(batch)
+        memory = self.encoder(self.token_vectors(batch), batch)
+        sight = self._sight(memory, batch)
         with torch.no_grad():
-            active, states, right_levels, right_moves, levels = map(self.tensor, self._explore(memory, batch))
+            active, states, right_levels, right_moves, levels = map(self.tensor, self._explore(sight, batch))
         # The walk again, all steps at once and with gradients.
-        seen = self._see(memory, states)
+        seen = self._see(sight, states)
         logits = self._logits(seen[active], self.controller(seen)[0][active], states[active])
+        logits = logits + self.tensor(sight.advice(states[active].cpu().numpy()))
         right = logits.flatten(1).log_softmax(1).view_as(logits).take_along_dim(right_moves[active, None, None], 2)
         right = right[..., 0].masked_fill(~right_levels[active], IMPOSSIBLE)
         restricted, rewards = right.log_softmax(1), right.new_tensor(REWARDS)
         baseline = (restricted.detach().exp() * rewards).sum(1)
         taken = levels[active]
         reinforcement = (rewards[taken] - baseline) * restricted.gather(1, taken[:, None])[:, 0]
-        # Every sentence also learns its own label, since a paragraph action passes over most.
-        guesses = self.label_sentences(memory.sentences).float()
-        sentence_loss = functional.cross_entropy(guesses, self.tensor(batch.labels[batch.sentences[:-1]]))
-        return SENTENCE_LOSS * sentence_loss - (right.logsumexp(1) + reinforcement).mean()
+        weight = self.tensor(weights[batch.labels])[states[active][:, actions.TOKEN]]
+        return (
+            self.encoder.loss(memory, batch, weights)
+            - (weight * (right.logsumexp(1) + reinforcement)).sum() / weight.sum()
+        )
 
-    def _explore(self, memory: Memory, batch: Batch) -> Iterator[np.ndarray]:
+    def _explore(self, sight: Sight, batch: Batch) -> Iterator[np.ndarray]:
         """Samples a walk whose levels are all right. Each result has a row for each step."""
         walk, steps = Walk(batch, self.labels, self.hints), []
         random = np.random.default_rng(int(torch.randint(1 << 62, ())))
         rows = np.arange(len(walk.tokens))
         strays = random.random(len(rows)) < STRAYING
-        for state, policy in self._policies(memory, walk):
+        for state, policy in self._policies(sight, walk):
             right_levels, right_moves = walk.right_actions()
             levels = _sample((policy[rows, :, right_moves] + 1e-30) * right_levels, random)
             steps.append((walk.active, state, right_levels, right_moves, levels))
             walk.take(levels, np.where(strays, _sample(policy.sum(1), random), right_moves))
         return map(np.stack, zip(*steps, strict=True))
 
-    def _remember(self, batch: Batch) -> Memory:
-        vectors = self.token_vectors(batch)
-        words = self.read_words(vectors, batch.sentences)
-        pooled = [self._pool(words, batch.sentences, "max"), 4 * self._pool(vectors, batch.sentences, "mean")]
-        alone = self._drop(self.summarise(torch.cat([self._drop(torch.cat(pooled, 1)), self.tensor(batch.places)], 1)))
-        sentences = self._drop(alone + self.read_sentences(alone, batch.excerpts))
-        paragraphs = self._pool(sentences, batch.paragraphs, "max")
-        # What lies past the end of an excerpt reads as zeros.
-        count, ends = len(sentences), np.zeros(len(sentences) + 1, bool)
-        ends[batch.excerpts] = True
-        next_sentences = np.where(ends[1:], 0, np.arange(count) + 2)
-        next_paragraphs = np.where(ends[batch.paragraphs[batch.paragraph_of + 1]], 0, count + batch.paragraph_of + 2)
-        rows = np.stack([np.arange(count) + 1, next_sentences, count + batch.paragraph_of + 1, next_paragraphs], 1)
-        units = torch.cat([sentences.new_zeros(1, WIDTH), sentences, paragraphs])
-        return Memory(words, sentences, self.see_units(functional.embedding(self.tensor(rows), units).flatten(1)))
+    def _sight(self, memory: Memory, batch: Batch) -> Sight:
+        advice = Advice(self.encoder.plan(memory, batch), batch)
+        return Sight(memory.words, self.see_units(memory.units).float(), advice)
 
-    def _policies(self, memory: Memory, walk: Walk) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _policies(self, sight: Sight, walk: Walk) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The state and the chance of each level and move, for as long as the caller moves the walk on."""
         hidden = cell = self.words.weight.new_zeros(len(walk.tokens), UNITS)
         weights = list(self.controller.parameters())
@@ -126,16 +115,16 @@ class ZoomingNetwork(Tagger):
             state = walk.state()
             with torch.autocast(hidden.device.type, enabled=False):  # casts would cost more than they save
                 on_device = self.tensor(state)
-                seen = self._see(memory, on_device)
+                seen = self._see(sight, on_device)
                 hidden, cell = torch.lstm_cell(seen, (hidden, cell), *weights)
-                logits = self._logits(seen, hidden, on_device)
+                logits = self._logits(seen, hidden, on_device) + self.tensor(sight.advice(state))
             yield state, logits.flatten(1).softmax(1).view_as(logits).cpu().numpy()
 
-    def _see(self, memory: Memory, state: Tensor) -> Tensor:
-        words = functional.embedding(state[..., : actions.AT_SENTENCE], memory.words).flatten(-2).float()
+    def _see(self, sight: Sight, state: Tensor) -> Tensor:
+        words = functional.embedding(state[..., : actions.AT_SENTENCE], sight.words).flatten(-2)
         symbols = self.symbols(state[..., actions.OPEN_LABEL :] + self.symbol_starts).sum(-2)
         return (
-            self.see_words(words) + symbols + functional.embedding(state[..., actions.AT_SENTENCE], memory.views)
+            self.see_words(words) + symbols + functional.embedding(state[..., actions.AT_SENTENCE], sight.units)
         ).relu()
 
     def _logits(self, seen: Tensor, controlled: Tensor, state: Tensor) -> Tensor:
@@ -144,13 +133,6 @@ class ZoomingNetwork(Tagger):
         scores = functional.pad(functional.pad(scores, (0, 1)), (0, 1), value=IMPOSSIBLE)
         terms = functional.embedding(state[:, actions.OPEN_LABEL], self.terms)
         return scores.gather(1, terms).view(len(scores), 3, len(LEVELS), -1).sum(1)
-
-    def _pool(self, vectors: Tensor, bounds: np.ndarray, mode: str) -> Tensor:
-        rows = torch.arange(len(vectors), device=vectors.device)
-        return functional.embedding_bag(rows, vectors.float(), self.tensor(bounds[:-1]), mode=mode)
-
-    def _drop(self, vectors: Tensor) -> Tensor:
-        return functional.dropout(vectors, DROPOUT, self.training)
 
 
 def _terms(labels: int) -> Tensor:
