@@ -69,9 +69,9 @@ def _parse(template: str) -> tuple[_Part, ...]:
 
 
 @cache
-def _rules() -> dict[str, list[_Alternative]]:
+def _rules(folder: str) -> dict[str, list[_Alternative]]:
     rules: dict[str, list[_Alternative]] = {}
-    for line in data_lines("wording"):
+    for line in data_lines(folder):
         if not line.startswith(" "):
             alternatives = rules.setdefault(line.strip(), [])
             continue
@@ -88,6 +88,8 @@ class Unsuitable(Exception):
 
 class Dice(Random):
     """Seeded choices, of items and of words."""
+
+    wording = "wording"  # the folder of rules: one of this package, or an absolute path
 
     def chance(self, probability: float) -> bool:
         return self.random() < probability
@@ -110,7 +112,7 @@ class Dice(Random):
         return self._expand(_parse(template), {})
 
     def _expand_rule(self, rule: str, slots: dict[str, Slot]) -> str:
-        alternatives = _rules()[rule]
+        alternatives = _rules(self.wording)[rule]
         for _ in range(4):
             chosen = self.pick(alternatives)
             if all(map(slots.get, chosen.slots)):
