@@ -74,7 +74,8 @@ class SpanScores:
     def __str__(self) -> str:
         return (
             f"exact-span F1 {100 * self.spans.micro_f1:.1f}, sentence macro F1 {100 * self.sentences.macro_f1:.1f}, "
-            f"sentence micro F1 {100 * self.sentences.micro_f1:.1f}, {_share(self.steps, self.tokens):.3f} steps a token"
+            f"sentence micro F1 {100 * self.sentences.micro_f1:.1f}, "
+            f"{_share(self.steps, self.tokens):.3f} steps a token"
         )
 
 

@@ -46,12 +46,13 @@ def label(
 
 def train_labeller(files: Sequence[Path], workspace: Path, name: str, schedule: Schedule) -> None:
     from kbqa.pipelines.cli import terminal
+    from kbqa.scoring import DEFAULT_ENCODER
     from kbqa.text.zooming.labeller import MODEL_FILE, Labeller
     from kbqa.workspace import Workspace
 
     documents = _read(files)
     with Workspace.open_or_create(workspace) as opened, terminal.working():
-        encoder = None if schedule.from_scratch else opened.settings.encoder
+        encoder = None if schedule.from_scratch else opened.settings.encoder or DEFAULT_ENCODER
         labeller = Labeller.train(documents, name, schedule, encoder=encoder)
         with opened.publish_model(name) as folder:
             labeller.save(folder / MODEL_FILE)

@@ -36,8 +36,8 @@ class Walk:
         paragraph_ends = batch.sentences[batch.paragraph_ends]
         self._unit_ends = np.stack([paragraph_ends, batch.sentences[1:], paragraph_ends], 1)
         self._earlier = batch.earlier if hints else np.full_like(batch.earlier, UNMARKED)
-        # The label and the action taken at the start of each sentence. Two more rows serve the negative indexes.
-        self._taken = np.zeros((len(batch.earlier) + 2, 2), np.int64)
+        # The label and the action taken at the start of each sentence. Two more rows, of no label, serve the negative indexes.
+        self._taken = np.full((len(batch.earlier) + 2, 2), labels + 1)
         self._taken[UNMARKED, 1], self._taken[FIRST, 1] = NO_ACTION, NO_EARLIER_ITEM
         self._look()
 

@@ -6,10 +6,12 @@ document, and the controller learns to overrule it: inside a sentence, and where
 
 import numpy as np
 
-from kbqa.text.zooming.actions import AT_SENTENCE, LEVELS, OPEN_LABEL, PARAGRAPH, TOKEN
+from kbqa.text.zooming.actions import ACTIONS, AT_SENTENCE, HINT_ACTION, LEVELS, OPEN_LABEL, PARAGRAPH, TOKEN
 from kbqa.text.zooming.batch import Batch
 
 WEIGHT, LEAST_CHANCE = 2.0, 0.02
+# The plan knows its training documents by heart, so at full weight it would leave a hint nothing to teach.
+BESIDE_A_HINT = 0.2
 
 
 class Advice:
@@ -30,7 +32,8 @@ class Advice:
         moves[:, :-1] = self._labels[sentences]
         moves[np.arange(len(states)), open_labels] = self._beginning[sentences, open_labels]
         moves[:, 0], moves[:, -1] = self._labels[sentences, 0], self._staying[sentences, open_labels]
-        advice = (moves * self._opening[states[:, TOKEN], None])[:, None].repeat(len(LEVELS), 1)
+        moves *= np.where(states[:, HINT_ACTION] < ACTIONS, BESIDE_A_HINT, self._opening[states[:, TOKEN]])[:, None]
+        advice = moves[:, None].repeat(len(LEVELS), 1)
         advice[:, PARAGRAPH] += self._paragraphs[sentences, None]
         return advice
 

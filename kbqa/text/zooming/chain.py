@@ -1,4 +1,4 @@
-"""A linear-chain CRF over sequences that lie end to end. Tag 0 is outside, 2k - 1 begins label k, and 2k continues it."""
+"""A linear-chain CRF over sequences laid end to end. Tag 0 is outside, 2k - 1 begins label k, and 2k continues it."""
 
 from collections.abc import Callable
 from functools import partial

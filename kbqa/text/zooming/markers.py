@@ -6,7 +6,8 @@ from collections.abc import Iterable
 UNMARKED, FIRST = -2, -1  # in place of the sentence of an earlier marker
 
 _CHINESE = "一二三四五六七八九"
-_ROMAN = [tens + units for tens in ("", "x", "xx", "xxx") for units in ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")]
+_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_ROMAN = ["x" * tens + units for tens in range(4) for units in _UNITS]
 _COUNTER = rf"\d{{1,3}}(?:\.\d{{1,2}})*|[ivx]{{2,7}}|[IVX]{{2,7}}|[a-zA-Z]|[{_CHINESE}十]{{1,3}}"
 # A full stop needs a space or an ideograph after it: "3.5 per cent" and "e.g." open no list.
 MARKER = re.compile(rf"([(（\[]?)({_COUNTER})([)）\]、]|[.．](?=[\s\u3400-\u9fff]))")

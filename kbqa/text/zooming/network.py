@@ -20,6 +20,7 @@ from kbqa.text.zooming.layers import Tagger
 REWARDS = (-1.0, 0.0, 0.1)
 STRAYING = 0.5  # the share of training walks that make the policy's own moves, wrong ones too
 IMPOSSIBLE = -1e4
+FOLLOWS_HINT = -3  # the last score before two constants: of any action that gives the label of the hint
 
 
 class Sight(NamedTuple):
@@ -39,11 +40,11 @@ class ZoomingNetwork(Tagger):
         self.encoder = Encoder(labels)
         self.see_units, self.see_words = nn.Linear(4 * WIDTH, WIDTH), nn.Linear(2 * WIDTH, WIDTH, bias=False)
         # One table for the sparse inputs: the open label, the last action, and the hint's label and action.
-        sizes = [labels + 1, ACTIONS + 1, labels + 1, ACTIONS + 2]
+        sizes = [labels + 1, ACTIONS + 1, labels + 2, ACTIONS + 2]
         self.symbols = nn.Embedding(sum(sizes), WIDTH)
         nn.init.normal_(self.symbols.weight, std=0.1)
         self.controller = nn.LSTM(WIDTH, UNITS)
-        self.hidden, self.score = nn.Linear(WIDTH + UNITS, WIDTH), nn.Linear(WIDTH, ACTIONS + labels + 2)
+        self.hidden, self.score = nn.Linear(WIDTH + UNITS, WIDTH), nn.Linear(WIDTH, ACTIONS + labels + 3)
         with torch.no_grad():  # or the first walks would go word by word, and take very long
             self.score.bias[: len(KINDS)] = -3
         self.symbol_starts: Tensor
@@ -131,8 +132,11 @@ class ZoomingNetwork(Tagger):
         """Of shape (steps, levels, moves)."""
         scores = self.score(self.hidden(torch.cat([seen, controlled], 1)).relu()).float()
         scores = functional.pad(functional.pad(scores, (0, 1)), (0, 1), value=IMPOSSIBLE)
-        terms = functional.embedding(state[:, actions.OPEN_LABEL], self.terms)
-        return scores.gather(1, terms).view(len(scores), 3, len(LEVELS), -1).sum(1)
+        terms = self.terms[state[:, actions.OPEN_LABEL]]
+        as_hinted = terms[:, 1] == ACTIONS + state[:, actions.HINT_LABEL, None, None]
+        return (
+            scores.gather(1, terms.flatten(1)).view_as(terms).sum(1) + as_hinted * scores[:, FOLLOWS_HINT, None, None]
+        )
 
 
 def _terms(labels: int) -> Tensor:
@@ -141,13 +145,13 @@ def _terms(labels: int) -> Tensor:
     They are that of one of the nine actions, that of the label it gives, and one for beginning the open label again.
     So a label is learnt once, not for each level and move. Two constants follow the scores: 0 and IMPOSSIBLE.
     """
-    again, zero, impossible = range(ACTIONS + labels + 1, ACTIONS + labels + 4)
+    again, _, zero, impossible = range(ACTIONS + labels + 1, ACTIONS + labels + 5)
     terms = np.full((labels + 1, 3, len(LEVELS), labels + 2), zero)
     terms[:, 0] = np.array(LEVELS)[:, None] * len(KINDS) + actions.move_kinds(labels)
     for label in range(labels + 1):
         terms[label, 1] = ACTIONS + np.array([*range(labels + 1), label])
         terms[label, 2, :, label or -1] = again if label else impossible
-    return torch.from_numpy(terms).flatten(1)
+    return torch.from_numpy(terms)
 
 
 def _sample(weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
