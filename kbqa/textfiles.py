@@ -23,9 +23,13 @@ MAX_CELL_CHARACTERS = 1 << 24
 MAX_TITLE_ROWS = 10
 
 LONG_SEPARATOR = " ||| "
+LIST_MARK = re.compile(r"\A\s*(?:[-*•]|[Qq]?\d{1,4}[.):])\s+")
+SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _SEPARATORS = (LONG_SEPARATOR, "\t", "|", ";", ",")  # the rarer in prose, the earlier it wins a tie
 _SNIFFED_LINES = 200
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_DRAWN = re.compile(r"[-=+:]*?(?:---|===)[-=+:]*+|```\w*")
+_OPENS_A_LIST = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[\s*\{")
 
 
 class Row(NamedTuple):
@@ -43,9 +47,21 @@ def file_suffix(path: FilePath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
+def file_stem(path: FilePath) -> str:
+    """The name without its suffixes: `Graph` for `Graph.TTL.gz`."""
+    return encodable(Path(re.sub(r"(?i)\.gz$", "", Path(path).name)).stem)
+
+
+def encodable(text: str) -> str:
+    """JSON and file names can carry half a surrogate pair, which cannot be stored or shown."""
+    return text.encode(errors="replace").decode()
+
+
 @contextmanager
 def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
     """Open a file for reading. A failure to open or read it becomes an InputError."""
+    if file_suffix(path) in SPREADSHEET_SUFFIXES:
+        raise InputError("is a spreadsheet; save it as CSV in UTF-8", path)
     try:
         with gzip.open(path) if str(path).lower().endswith(".gz") else Path(path).open("rb") as stream:
             yield cast(IO[bytes], stream)
@@ -54,7 +70,7 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
 
 
 def read_text(path: FilePath, limit: int | None = None) -> str:
-    return _decode(_read_bytes(path, limit or MAX_TEXT_BYTES), path)
+    return decode_text(_read_bytes(path, limit or MAX_TEXT_BYTES), path)
 
 
 def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
@@ -68,9 +84,12 @@ def read_json(path: FilePath) -> Any:
 
 def read_json_lines(path: FilePath, *, keep_going: bool = False) -> Iterator[tuple[int, Any]]:
     """Each line's number and value. With `keep_going`, a bad line's value is its InputError, which is not raised."""
-    for number, line in enumerate(_read_bytes(path, MAX_TEXT_BYTES).splitlines(), 1):
+    content = _read_bytes(path, MAX_TEXT_BYTES)
+    if _OPENS_A_LIST.match(content):
+        raise InputError("holds one JSON list, not a JSON value a line; name the file .json", path)
+    for number, line in enumerate(content.splitlines(), 1):
         try:
-            if text := _decode(line, path, number).strip():
+            if text := decode_text(line, path, number).strip():
                 yield number, _parse_json(text, path, number)
         except InputError as error:
             if not keep_going:
@@ -89,12 +108,21 @@ def read_table(path: FilePath) -> Table:
     The separator is found from the content. Empty rows, empty columns at either side and a title above the table are
     left out.
     """
-    lines = _split_lines(read_text(path))
+    return table_of(_split_lines(read_text(path)), path)
+
+
+def table_of(lines: list[str], path: FilePath) -> Table:
     if declared := _SEPARATOR_LINE.fullmatch(lines[0]):
-        separator, lines[0] = declared[1], ""
+        separator, lines = declared[1], ["", *lines[1:]]
     else:
         separator = _sniff_separator(lines)
-    return Table(separator, _without_margins(_without_title(_split_cells(lines, separator, path))))
+    rows = [row for row in _split_cells(lines, separator, path) if not _is_drawn(row)]
+    return Table(separator, _without_margins(_without_title(rows)))
+
+
+def _is_drawn(row: Row) -> bool:
+    """A rule under a header, as Markdown and database consoles print it, or a code fence."""
+    return row.cells[0][:1] in "-=+:`" and bool(_DRAWN.fullmatch("".join(row.cells)))
 
 
 def _read_bytes(path: FilePath, limit: int) -> bytes:
@@ -107,7 +135,7 @@ def _read_bytes(path: FilePath, limit: int) -> bytes:
     return content.getvalue()
 
 
-def _decode(content: bytes, path: FilePath, first_line: int = 1) -> str:
+def decode_text(content: bytes, path: FilePath, first_line: int = 1) -> str:
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -124,7 +152,7 @@ def _parse_json(text: str, path: FilePath, first_line: int = 1) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        cause = f"not valid JSON: {error.msg} (column {error.colno})"
+        cause = f"not valid JSON: {error.msg} (column {error.colno})" if text.strip() else "is empty"
         raise InputError(cause, path, first_line + error.lineno - 1) from None
     except (RecursionError, ValueError):
         raise InputError("the JSON is nested too deeply or holds too long a number", path, first_line) from None

@@ -56,13 +56,14 @@ class Workspace:
         *,
         text: Paths = (),
         linker: Callable[[Names, str], Linker] | None = None,
+        check: Callable[[Workspace], None] | None = None,
         **settings: Any,
     ) -> Self:
         """Index files, an endpoint's URL or an rdflib graph. Without a directory, the workspace is temporary.
 
         `text` names documents besides any among the sources. With a `linker`, made from names and a language, what they
-        state about the graph is indexed too. The other keywords are the fields of `Settings`. One that is left out, or
-        None, keeps its earlier value.
+        state about the graph is indexed too. `check` sees the new index before any reader does, and may refuse it.
+        The other keywords are the fields of `Settings`. One that is left out, or None, keeps its earlier value.
         """
         from kbqa.indexing.documents import index_documents, read_collection
         from kbqa.indexing.indexer import collector_paused, index_source
@@ -86,6 +87,10 @@ class Workspace:
                 draft.catalog.add_generation(draft.generation, index.schema, asdict(report), index.nodes)
                 if paragraphs:
                     index_documents(collection, draft, index.schema, linker if report.facts else None)
+                if check:
+                    unseen = Manifest(draft.previous.id, draft.generation, {}, asdict(draft.settings), index.endpoint)
+                    with cls(folder, unseen, draft.catalog, index.graph, ExitStack()) as trial:
+                        check(trial)
                 manifest = draft.switch(index.endpoint)
             workspace = cls(folder, manifest, draft.catalog, index.graph, resources.pop_all())
         workspace.schema, workspace.report = index.schema, report
@@ -148,6 +153,10 @@ class Workspace:
         if os.access(path, os.W_OK):
             return path
         return Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="kbqa-")))
+
+    @property
+    def has_graph(self) -> bool:
+        return bool(self.report.facts or self.schema.relations)
 
     @property
     def has_models(self) -> bool:

@@ -81,11 +81,7 @@ def lexicon_of(encoder: str) -> Lexicon:
 
 def ready_stages(workspace: Workspace) -> Sequence[Stage]:
     """For whatever the workspace holds: a graph, documents, both, or only trained reasoners."""
-    if (
-        not workspace.report.facts
-        and not workspace.schema.relations
-        and (workspace.documents_path or workspace.has_models)
-    ):
+    if not workspace.has_graph and (workspace.documents_path or workspace.has_models):
         from kbqa.pipelines.reasoning import Reasoning
 
         return [Reasoning(workspace)]
