@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from kbqa.errors import InputError
 from kbqa.state import Passage
-from kbqa.textfiles import FilePath, encodable, file_stem, file_suffix, read_json, read_json_lines, read_text
+from kbqa.textfiles import FilePath, decode_text, encodable, file_stem, file_suffix, read_json, read_json_lines, read_text
 
 MAX_DOCUMENT_CHARACTERS = 20_000_000
 MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -103,16 +103,27 @@ def _field(record: Any, names: tuple[str, ...]) -> Any:
     return next((fields[name] for name in names if fields.get(name) is not None), None)
 
 
+def uploaded_document(name: str, content: bytes) -> Document:
+    """A text or Markdown file that came as its content. Nothing is read from the disk."""
+    path = Path(Path(encodable(name)).name or "text")
+    if path.suffix.lower() in (*UNREAD_SUFFIXES, *JSON_LINES_SUFFIXES, ".json", ".gz"):
+        raise InputError("cannot be uploaded as text; save it as .txt or .md", path)
+    return _text_document(decode_text(content, path), path, file_stem(path))
+
+
 def _documents_in(path: Path, name: str) -> Iterator[Document]:
     if file_suffix(path) in UNREAD_SUFFIXES:
         raise InputError(f"cannot be read; save it as one of {', '.join(DOCUMENT_SUFFIXES)}", path)
     if file_suffix(path) in (".json", *JSON_LINES_SUFFIXES):
         yield from _records_in(path)
         return
-    text = read_text(path, 4 * MAX_DOCUMENT_CHARACTERS)
+    yield _text_document(read_text(path, 4 * MAX_DOCUMENT_CHARACTERS), path, name)
+
+
+def _text_document(text: str, path: Path, name: str) -> Document:
     if fault := _fault(text):
         raise InputError(fault, path)
-    yield Document(encodable(name), text, path)
+    return Document(encodable(name), text, path)
 
 
 def _records_in(path: Path) -> Iterator[Document]:
