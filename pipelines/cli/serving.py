@@ -36,7 +36,8 @@ def serve(
             help="Require this bearer token. Prefer the variable: other users can read a command line.",
         ),
     ] = None,
-    workers: Annotated[int, typer.Option(min=1, metavar="N", help="How many processes answer questions.")] = 1,
+    workers: Annotated[int, typer.Option(min=1, metavar="N", help="How many processes answer from the graph.")] = 1,
+    readers: Annotated[int, typer.Option(min=1, metavar="N", help="How many may read text and pictures.")] = 1,
     timeout: Timeout = DEFAULT_TIMEOUT_SECONDS,
 ) -> None:
     """Serve the HTTP API and the web page."""
@@ -44,7 +45,7 @@ def serve(
     from kbqa.pipelines.server import running
 
     with running.listener(host, port, token) as listener, _folder(workspace) as folder:
-        running.serve(folder, listener, token, workers, timeout)
+        running.serve(folder, listener, token, workers, readers, timeout)
 
 
 def mcp(workspace: options.WorkspaceOrDemo = None, timeout: Timeout = DEFAULT_TIMEOUT_SECONDS) -> None:

@@ -1,18 +1,36 @@
 """The JSON that the API takes and gives, as OpenAPI describes it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictBool
 
-from kbqa.pipelines.server.limits import MAX_QUESTIONS_PER_REQUEST
+from kbqa.pipelines.server.limits import MAX_FILES, MAX_QUESTIONS_PER_REQUEST
 from kbqa.pipelines.server.tasks import Form
+from kbqa.reasoners import REASONERS
 from kbqa.state import MAX_QUESTION_CHARACTERS
 
 QuestionText = Annotated[str, Field(max_length=MAX_QUESTION_CHARACTERS, pattern=r"\S")]
 
+_REASONER = f"One of {', '.join(REASONERS)}. Default: what suits the question."
 
-class QuestionLine(BaseModel):
-    model_config = ConfigDict(extra="allow")  # so that a line that brings an image is told why it is refused
+
+class Passage(BaseModel):
+    title: str = ""
+    text: str | list[str] = Field(description="The text, or its sentences.")
+
+
+class Context(BaseModel):
+    """These fields are checked as those of a question file are, so that a fault gets the same `error` answer."""
+
+    passages: SkipValidation[list[Passage | str] | str | None] = Field(None, description="Answer from this text alone.")
+    image: SkipValidation[str | None] = Field(None, description="PNG, JPEG or WebP, as a data: URL. Never a path.")
+    scene: SkipValidation[dict[str, Any] | None] = Field(None, description="A CLEVR or GQA scene. Never a path.")
+    reasoner: SkipValidation[str | None] = Field(None, description=_REASONER)
+
+
+class QuestionLine(Context):
+    model_config = ConfigDict(extra="allow")  # a question file's fields may be in any case
 
     question: str = Field(examples=["What is the capital of Australia?"])
     id: str | int | None = None
@@ -30,11 +48,26 @@ class AskOptions(Explained):
     min_confidence: float | None = Field(None, ge=0, le=1, description="Decline below this. 0 gives the best guess.")
 
 
-class AskOne(AskOptions, QuestionLine):
+class Drawable(AskOptions):
+    draw: bool = Field(False, description="Add `drawing` to an answer about an image or a scene.")
+
+
+class AskOne(Drawable, QuestionLine):
     pass
 
 
-class AskMany(AskOptions):
+class Upload(Drawable):
+    model_config = ConfigDict(extra="forbid")  # a file under another name must not be dropped in silence
+
+    question: str
+    id: str | None = None
+    reasoner: str | None = Field(None, description=_REASONER)
+    image: UploadFile | None = Field(None, description="A PNG, JPEG or WebP file.")
+    scene: UploadFile | None = Field(None, description="A JSON file that holds one CLEVR or GQA scene.")
+    text: list[UploadFile] = Field([], max_length=MAX_FILES, description="UTF-8 text or Markdown files.")
+
+
+class AskMany(AskOptions, Context):
     # Each is checked apart, so that a bad one gets an error answer and the others go on.
     questions: list[SkipValidation[QuestionLine | str]] = Field(max_length=MAX_QUESTIONS_PER_REQUEST)
 
@@ -44,11 +77,17 @@ class RunProgram(Explained):
 
 
 class Feedback(BaseModel):
+    model_config = ConfigDict(extra="allow")  # to tell a verdict that comes with its text or picture
+
     question: QuestionText
     right: StrictBool = Field(description="Whether these answers, or this program, are right for the question.")
     answers: list[str] | list[list[str]] = Field([], description="IRIs, labels or literal values, or rows of them.")
     sparql: str | None = None
     program: str | None = None
+
+    @property
+    def has_context(self) -> bool:
+        return any(value for name, value in self if name in Context.model_fields)
 
 
 class _Response(BaseModel):
@@ -75,11 +114,49 @@ class Table(_Response):
     rows: list[list[Value | None]]
 
 
+class Sentence(_Response):
+    title: str
+    sentence: int = Field(description="Its number within the passage, from 0.")
+    text: str
+
+
+class Region(_Response):
+    object: str
+    label: str
+    box: tuple[float, float, float, float] = Field(description="Left, top, right and bottom, from 0 to 1.")
+
+
+class AttendedWords(_Response):
+    text: str
+    weight: float
+
+
+class AttendedRegion(Region):
+    weight: float
+
+
 class Step(_Response):
     question: str
-    sparql: str
+    sparql: str | None = Field(description="Null for a step that read text or a picture.")
     answers: list[Value]
     complete: bool | None
+    attention: list[AttendedWords | AttendedRegion] = []
+
+
+class Node(_Response):
+    label: str
+    kind: Literal["question", "passage", "candidate", "answer"]
+
+
+class Edge(_Response):
+    source: int = Field(alias="from", description="A position in `nodes`.")
+    to: int
+    clue: str | None = Field(description="The sentence that led there.")
+
+
+class CognitiveGraph(_Response):
+    nodes: list[Node]
+    edges: list[Edge]
 
 
 class Fact(_Response):
@@ -105,12 +182,34 @@ class Answer(Reading):
     reason: str | None
     unreadable: int = Field(description="How many values a comparison could not read as a number or date.")
     steps: list[Step]
-    evidence: list[Fact]
+    evidence: list[Fact | Sentence | Region]
     alternatives: list[Reading]
+    reasoner: str | None = Field(description="The one that read the text or the picture.")
+    graph: CognitiveGraph | None
+    drawing: str | None = Field(None, description="With `draw`: a PNG picture of each step, as a data: URL.")
 
 
 class Answers(_Response):
     answers: list[Answer]
+
+
+class Allowance(_Response):
+    image_bytes: int
+    text_characters: int
+
+
+class Overview(_Response):
+    has_graph: bool
+    facts: int
+    entities: int
+    classes: dict[str, int] = Field(description="The commonest, with their counts.")
+    relations: dict[str, int]
+    examples: list[str]
+    documents: int
+    paragraphs: int
+    titles: list[str] = Field(description="A sample of the documents' titles and headings.")
+    trained: list[str] = Field(description="The reasoners that have weights of this workspace's own.")
+    limits: Allowance
 
 
 class Text2Sparql(_Response):

@@ -1,12 +1,30 @@
-"""The graph's nodes and schema as JSON, for people and agents who want to know what can be asked."""
+"""The workspace, its nodes and its schema as JSON, for people and agents who want to know what can be asked."""
 
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from kbqa.answer import Value
 from kbqa.graph.schema import Class, Node, Relation, Schema
+from kbqa.reasoners import REASONERS
+from kbqa.text.collection import Collection
 from kbqa.words import WORD, fold, stem
+from kbqa.workspace import Workspace
 
 MAX_DESCRIBED = 100  # relations or classes
+MAX_TITLES = 24
+
+
+def describe_workspace(workspace: Workspace) -> dict[str, Any]:
+    report = workspace.report
+    return {
+        "has_graph": workspace.has_graph,
+        **{name: getattr(report, name) for name in ("facts", "entities", "examples", "documents", "paragraphs")},
+        "classes": dict(report.classes[:MAX_DESCRIBED]),
+        "relations": dict(report.relations[:MAX_DESCRIBED]),
+        "titles": _titles(workspace.documents_path) if workspace.documents_path else [],
+        "trained": [name for name in REASONERS if workspace.model_path(name)],
+    }
 
 
 def classes_of(node: Node, schema: Schema) -> list[Class]:
@@ -55,6 +73,14 @@ def describe_schema(schema: Schema, about: str = "") -> dict[str, Any]:
         "relations": relations[:MAX_DESCRIBED],
         "left_out": len(classes[MAX_DESCRIBED:]) + len(relations[MAX_DESCRIBED:]),
     }
+
+
+@lru_cache(maxsize=1)  # a generation's folder never changes
+def _titles(folder: Path) -> list[str]:
+    """From evenly spaced paragraphs."""
+    paragraphs = Collection.open(folder).paragraphs
+    spaced = range(0, len(paragraphs), -(-len(paragraphs) // MAX_TITLES))
+    return list(dict.fromkeys(paragraphs[number].name for number in spaced))
 
 
 def _named(part: Relation | Class) -> dict[str, str]:

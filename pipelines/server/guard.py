@@ -1,9 +1,8 @@
 """What a request must pass before it is routed: its host, its origin, its token and its size."""
 
-import asyncio
 import base64
 import hmac
-from collections import deque
+from collections.abc import Collection
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -12,10 +11,11 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from kbqa.pipelines.server.limits import MAX_BODY_BYTES, MAX_BODY_SECONDS
+from kbqa.pipelines.server.intake import Intake
+from kbqa.pipelines.server.limits import MAX_ASKING_BODY_BYTES, MAX_BODY_BYTES
 
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 )
 _RESPONSE_HEADERS = [
@@ -35,8 +35,9 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, token: str | None, roomy_paths: Collection[str]) -> None:
+        """`roomy_paths` take a body as large as a photograph."""
+        self._app, self._token, self._roomy_paths, self._intake = app, token, roomy_paths, Intake()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -44,18 +45,15 @@ class Guard:
                 message["headers"] = [*message.get("headers", ()), *_RESPONSE_HEADERS]
             await send(message)
 
-        async def replay() -> Message:
-            return body.popleft() if body else await receive()
-
         headers = Headers(scope=scope)
+        limit = MAX_ASKING_BODY_BYTES if scope["path"] in self._roomy_paths else MAX_BODY_BYTES
         try:
             self._admit(scope["path"], headers)
-            body = await _read_body(headers, receive)
-        except HTTPException as refusal:
+            async with self._intake.holding(headers, receive, limit) as replay:
+                await self._app(scope, replay, send_with_headers)
+        except HTTPException as refusal:  # the application turns its own into responses
             response = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
             await response(scope, receive, send_with_headers)
-            return
-        await self._app(scope, replay, send_with_headers)
 
     def _admit(self, path: str, headers: Headers) -> None:
         # Another site can point its own name at 127.0.0.1. With a token that gains it nothing.
@@ -92,19 +90,3 @@ def _presented_token(headers: Headers) -> bytes:
         except ValueError:
             return b""
     return credentials.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
-
-
-async def _read_body(headers: Headers, receive: Receive) -> deque[Message]:
-    messages: deque[Message] = deque()
-    declared, size = int(headers.get("content-length", 0)), 0
-    try:
-        async with asyncio.timeout(MAX_BODY_SECONDS):
-            while max(declared, size) <= MAX_BODY_BYTES:
-                if messages and not messages[-1].get("more_body"):
-                    return messages
-                messages.append(await receive())
-                size += len(messages[-1].get("body", b""))
-    except TimeoutError:
-        cause = f"the body took more than {MAX_BODY_SECONDS} seconds to arrive"
-        raise HTTPException(408, cause, {"Connection": "close"}) from None
-    raise HTTPException(413, f"the body is larger than {MAX_BODY_BYTES:,} bytes")

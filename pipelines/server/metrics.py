@@ -32,6 +32,8 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily("kbqa_waiting_questions", "Questions waiting for a worker.", self._pool.waiting)
         yield GaugeMetricFamily("kbqa_ready_workers", "Workers that have loaded.", self._pool.ready_workers)
+        yield GaugeMetricFamily("kbqa_ready_readers", "Readers that have started.", self._pool.ready_readers)
+        yield GaugeMetricFamily("kbqa_loading_workers", "Those that are loading models.", self._pool.loading_workers)
         for event, meaning in _EVENTS.items():
             yield CounterMetricFamily(f"kbqa_{event}", meaning, self._pool.events[event])
 

@@ -1,62 +1,45 @@
-"""Sharing replaceable workers among concurrent requests."""
+"""Sending each task to a worker of the right kind, and keeping the workers on the newest workspace."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
 import os
-from collections import Counter, deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self
 
-from kbqa.errors import KbqaError, StoreTimeoutError
+from kbqa.errors import KbqaError
 from kbqa.graph.endpoint import EndpointGraph
 from kbqa.pipelines.server import limits
+from kbqa.pipelines.server.lane import RETRY_SECONDS, DeadlineError, Lane
+from kbqa.pipelines.server.roles import GraphRole, NeedsReaderError, ReaderRole
 from kbqa.pipelines.server.tasks import Ask, Reply, Task
-from kbqa.pipelines.server.worker import Worker, WorkerError
+from kbqa.pipelines.server.worker import Worker
 from kbqa.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
-_RETRY_SECONDS = 5
-
-
-class QueueFullError(KbqaError):
-    """More questions are waiting than the server will hold."""
-
-
-@dataclass(eq=False)
-class _Job:
-    task: Task
-    reply: asyncio.Future[Reply | KbqaError]
-    alone: bool = False  # once its batch has failed, to find the question at fault
-
-
-@dataclass(eq=False)
-class _Seat:
-    """A place for one worker. A new one takes it between two batches."""
-
-    worker: Worker
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+class NoGraphError(KbqaError):
+    """A request that only a graph can serve."""
 
 
 class Pool:
-    """Whatever is waiting when a worker comes free is its next batch, so batching adds no delay of its own."""
+    """The graph's workers share a queue. Each reader has its own, so that a picture finds the one that has seen it."""
 
-    def __init__(self, directory: Path, workers: int, timeout: float) -> None:
+    def __init__(self, directory: Path, workers: int, readers: int, timeout: float) -> None:
         self.workspace = Workspace.open(directory)
         self.events: Counter[str] = Counter()
-        self._directory, self._size, self._timeout = self.workspace.directory, workers, timeout
-        self._waiting: deque[_Job] = deque()
-        self._arrived = asyncio.Event()
-        self._seats: list[_Seat] = []
-        self._workers: set[Worker] = set()  # those that are starting, too
-        self._threads = ThreadPoolExecutor(2 * workers)  # one for each seat, and one for its successor
+        self._directory = self.workspace.directory
+        for_graph = partial(Worker, self._directory, GraphRole, _threads_of_each(workers))
+        for_reading = partial(Worker, self._directory, ReaderRole, _threads_of_each(readers))
+        self._graph = Lane(for_graph, workers, limits.MAX_BATCH, timeout, self.events)
+        self._readers = [Lane(for_reading, 1, limits.MAX_READING_BATCH, timeout, self.events) for _ in range(readers)]
+        self._lanes = [self._graph, *self._readers]
         self._loops: list[asyncio.Task[None]] = []
         self._starting: asyncio.Task[None] | None = None
 
@@ -70,9 +53,8 @@ class Pool:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        for worker in self._workers:
-            worker.kill()
-        self._threads.shutdown()
+        for lane in self._lanes:
+            lane.close()
         self.workspace.close()
 
     async def loaded(self) -> None:
@@ -82,143 +64,115 @@ class Pool:
 
     @property
     def ready_workers(self) -> int:
-        return sum(seat.worker.ready for seat in self._seats)
+        """Those that a plain question goes to first."""
+        return self._graph.ready_workers if self.workspace.has_graph else self.ready_readers
+
+    @property
+    def ready_readers(self) -> int:
+        return sum(lane.ready_workers for lane in self._readers)
+
+    @property
+    def loading_workers(self) -> int:
+        return sum(lane.loading_workers for lane in self._lanes)
 
     @property
     def waiting(self) -> int:
-        return len(self._waiting)
+        return sum(lane.waiting for lane in self._lanes)
+
+    def with_graph(self) -> Workspace:
+        """The workspace, for a use that needs a graph."""
+        workspace = self.workspace
+        if not workspace.has_graph:
+            advice = "about its documents" if workspace.documents_path else "that bring passages, an image or a scene"
+            raise NoGraphError(f"this needs a graph, and the workspace holds none. It answers questions {advice}")
+        return workspace
 
     async def perform(self, tasks: Sequence[Task]) -> list[Reply]:
         """The reply to each task, or the first failure."""
         await self.loaded()
-        if len(self._waiting) + len(tasks) > limits.MAX_WAITING_QUESTIONS:
-            self._waiting = deque(job for job in self._waiting if not job.reply.done())
-            if len(self._waiting) + len(tasks) > limits.MAX_WAITING_QUESTIONS:
-                raise QueueFullError(f"{len(self._waiting):,} questions are waiting; try again in a moment")
-        jobs = [_Job(task, asyncio.get_running_loop().create_future()) for task in tasks]
-        self._waiting.extend(jobs)
-        self._arrived.set()
-        seconds = limits.TIMEOUTS_PER_REQUEST * self._timeout
-        try:
-            async with asyncio.timeout(seconds):
-                return [await self._reply_to(job) for job in jobs]
-        except TimeoutError:
-            raise self._naming_endpoint(f"no worker could answer within {seconds:g} seconds") from None
-        finally:
-            for job in jobs:
-                job.reply.cancel()
+        if not all(isinstance(task, Ask) for task in tasks):
+            self.with_graph()
+        plain = [at for at, task in enumerate(tasks) if not (isinstance(task, Ask) and task.for_reasoner)]
+        replies = await self._in_lanes(tasks, {self._graph: plain}) if plain and self.workspace.has_graph else {}
+        if rest := [at for at in range(len(tasks)) if at not in replies]:
+            replies |= await self._in_lanes(tasks, self._by_reader(tasks, rest))
+        return [replies[at] for at in range(len(tasks))]
 
-    async def _reply_to(self, job: _Job) -> Reply:
-        reply = await job.reply
-        if isinstance(reply, KbqaError):
-            raise reply
-        return reply
+    def _by_reader(self, tasks: Sequence[Task], positions: Iterable[int]) -> dict[Lane, list[int]]:
+        shares: dict[Lane, list[int]] = defaultdict(list)
+        loads = {lane: lane.load for lane in self._readers}
+        for position in positions:
+            task = tasks[position]
+            image = task.question.image if isinstance(task, Ask) else None
+            lane = min(loads, key=loads.__getitem__)
+            if isinstance(image, bytes):  # its size spreads pictures as well as a hash would, and costs nothing
+                lane = self._readers[len(image) % len(loads)]
+            shares[lane].append(position)
+            loads[lane] += 1
+        return shares
 
-    async def _blocking(self, function: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+    async def _in_lanes(self, tasks: Sequence[Task], shares: Mapping[Lane, Sequence[int]]) -> dict[int, Reply]:
+        """By position, without the questions that the graph leaves to a reader."""
+        replies = {}
+        with ExitStack() as submitted:
+            jobs = {}
+            for lane, positions in shares.items():
+                jobs[lane] = lane.submit([tasks[position] for position in positions])
+                submitted.callback(lane.withdraw, jobs[lane])
+            for lane, positions in shares.items():
+                for position, job in zip(positions, jobs[lane], strict=True):
+                    reply = await lane.reply_to(job)
+                    if isinstance(reply, Reply):
+                        replies[position] = reply
+                    elif isinstance(reply, DeadlineError):
+                        raise self._with_likely_cause(reply, job.task)
+                    elif not isinstance(reply, NeedsReaderError):
+                        raise reply
+        return replies
+
+    def _with_likely_cause(self, error: DeadlineError, task: Task) -> DeadlineError:
+        if isinstance(task, Ask) and task.for_reasoner:
+            return DeadlineError(f"{error}; a shorter text is read sooner") if task.characters else error
+        if isinstance(graph := self.workspace.graph, EndpointGraph):
+            url = graph.url.partition("?")[0]  # the rest may hold a key
+            return DeadlineError(f"{error}; the endpoint {url} may be slow or down")
+        return error
 
     async def _start(self) -> None:
-        self._seats = [_Seat(worker) for worker in await self._new_workers(self._size)]
-        self._loops = [asyncio.create_task(loop) for loop in (self._watch(), *map(self._serve, self._seats))]
+        await self._renew(self.workspace)
+        self._loops = [asyncio.create_task(loop) for loop in (self._watch(), *(lane.serve() for lane in self._lanes))]
 
-    async def _new_workers(self, count: int) -> list[Worker]:
-        # One core is left for the process that talks to the clients.
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        workers = [Worker(self._directory, max(1, (cores - 1) // self._size)) for _ in range(count)]
-        self._workers.update(workers)
-        try:
-            for worker in workers:  # in turn, so that the first fills the caches for the rest
-                await self._blocking(worker.start)
-        except Exception:
-            await asyncio.gather(*map(self._retire, workers))
-            raise
-        return workers
-
-    async def _retire(self, worker: Worker) -> None:
-        await self._blocking(worker.stop)
-        self._workers.discard(worker)
-
-    async def _serve(self, seat: _Seat) -> None:
-        while True:
-            async with seat.turn:
-                if not seat.worker.alive:
-                    await self._revive(seat)
-                elif batch := self._next_batch():
-                    await self._run(seat.worker, batch)
-                else:
-                    self._arrived.clear()
-            if seat.worker.ready and not self._waiting:
-                await self._arrived.wait()
-
-    def _next_batch(self) -> list[_Job]:
-        batch: list[_Job] = []
-        size = min(limits.MAX_BATCH, -(-len(self._waiting) // max(1, self._free_seats())))
-        while self._waiting and len(batch) < size:
-            job = self._waiting[0]
-            shares = isinstance(job.task, Ask) and not job.alone
-            if batch and not shares:
-                break
-            self._waiting.popleft()
-            if not job.reply.done():
-                batch.append(job)
-                if not shares:
-                    break
-        return batch
-
-    def _free_seats(self) -> int:
-        return 1 + sum(not seat.turn.locked() for seat in self._seats)
-
-    async def _run(self, worker: Worker, batch: list[_Job]) -> None:
-        self.events.update(batches=1, batched_tasks=len(batch))
-        replies: Sequence[Reply | KbqaError]
-        try:
-            replies = await self._blocking(worker.perform, [job.task for job in batch], self._timeout)
-        except KbqaError as error:
-            if len(batch) > 1 or (isinstance(error, WorkerError) and not worker.ready and not batch[0].alone):
-                self._waiting.extendleft(_Job(job.task, job.reply, alone=True) for job in reversed(batch))
-                self._arrived.set()
-                return
-            overran = isinstance(error, StoreTimeoutError) and not worker.ready
-            replies = [self._naming_endpoint(str(error)) if overran else error]
-        for job, reply in zip(batch, replies, strict=True):
-            if not job.reply.done():
-                job.reply.set_result(reply)
-
-    def _naming_endpoint(self, cause: str) -> StoreTimeoutError:
-        if isinstance(graph := self.workspace.graph, EndpointGraph):
-            cause += f"; the endpoint {graph.url.partition('?')[0]} may be slow or down"  # the rest may hold a key
-        return StoreTimeoutError(cause)
-
-    async def _revive(self, seat: _Seat) -> None:
-        self.events["worker_restarts"] += 1
-        await self._retire(seat.worker)
-        try:
-            [seat.worker] = await self._new_workers(1)
-        except (KbqaError, OSError) as error:
-            log.error("A worker could not be replaced: %s", error)
-            await asyncio.sleep(_RETRY_SECONDS)
+    async def _renew(self, workspace: Workspace) -> None:
+        """New workers for the lanes that are in use or that plain questions need. If one fails, no lane changes."""
+        reads = bool(workspace.documents_path) or not workspace.has_graph
+        needed = {self._graph: workspace.has_graph, self._readers[0]: reads}
+        async with AsyncExitStack() as renewals:
+            for lane in reversed(self._lanes):  # so that the graph's switch does not wait for a reader's batch
+                if lane.in_use or needed.get(lane):
+                    await renewals.enter_async_context(lane.renewing())
 
     async def _watch(self) -> None:
         """Switch to a new index or model once its workers are ready, and serve the old one until then."""
         while True:
             await asyncio.sleep(limits.RELOAD_CHECK_SECONDS)
-            self._arrived.set()  # lets idle seats notice a worker that died
             try:
                 if await asyncio.to_thread(self.workspace.is_stale):
                     await self._reload()
             except (KbqaError, OSError) as error:
                 log.error("Still serving the earlier workspace: %s", error)
                 self.events["failed_reloads"] += 1
-                await asyncio.sleep(_RETRY_SECONDS)
+                await asyncio.sleep(RETRY_SECONDS)
 
     async def _reload(self) -> None:
         # Opened first: if the folder changes again while the workers load, this is stale and they load once more.
         workspace = await asyncio.to_thread(Workspace.open, self._directory)
-        workers = await self._new_workers(self._size)
-        for seat, worker in zip(self._seats, workers, strict=True):
-            async with seat.turn:
-                previous, seat.worker = seat.worker, worker
-            await self._retire(previous)
+        await self._renew(workspace)
         self.workspace = workspace  # the old one closes itself when the last request lets go of it
         self.events["reloads"] += 1
         log.info("Now serving the new index or model")
+
+
+def _threads_of_each(workers: int) -> int:
+    """One core is left for the process that talks to the clients."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, (cores - 1) // workers)

@@ -13,7 +13,7 @@ import uvicorn
 from kbqa.errors import InputError
 from kbqa.pipelines.server.app import build_app
 from kbqa.pipelines.server.guard import is_loopback
-from kbqa.pipelines.server.limits import TIMEOUTS_PER_REQUEST
+from kbqa.pipelines.server.limits import TIMEOUTS_PER_QUESTION
 from kbqa.pipelines.server.pool import Pool
 
 log = logging.getLogger(__name__)
@@ -38,17 +38,17 @@ def listener(host: str, port: int, token: str | None) -> socket.socket:
     return bound
 
 
-def serve(directory: Path, bound: socket.socket, token: str | None, workers: int, timeout: float) -> None:
+def serve(directory: Path, bound: socket.socket, token: str | None, workers: int, readers: int, timeout: float) -> None:
     """Serve until SIGINT or SIGTERM, and then finish the requests under way."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger(__package__).setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises the signal again once it has stopped
     with suppress(KeyboardInterrupt):
-        asyncio.run(_serve(directory, bound, token, workers, timeout))
+        asyncio.run(_serve(Pool(directory, workers, readers, timeout), bound, token, timeout))
 
 
-async def _serve(directory: Path, bound: socket.socket, token: str | None, workers: int, timeout: float) -> None:
-    async with Pool(directory, workers, timeout) as pool:
+async def _serve(pool: Pool, bound: socket.socket, token: str | None, timeout: float) -> None:
+    async with pool:
         config = uvicorn.Config(
             build_app(pool, token),
             lifespan="off",
@@ -56,7 +56,7 @@ async def _serve(directory: Path, bound: socket.socket, token: str | None, worke
             log_level="warning",
             access_log=False,
             server_header=False,
-            timeout_graceful_shutdown=int(TIMEOUTS_PER_REQUEST * timeout) + 1,
+            timeout_graceful_shutdown=int(TIMEOUTS_PER_QUESTION * timeout) + 1,
         )
         await pool.loaded()
         bound.listen(config.backlog)

@@ -7,18 +7,19 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from enum import Enum
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from kbqa.errors import KbqaError, StoreTimeoutError
-from kbqa.graph.endpoint import EndpointGraph
-from kbqa.pipelines.pipeline import Pipeline
-from kbqa.pipelines.server.limits import WORKER_START_SECONDS
-from kbqa.pipelines.server.tasks import Ask, Reply, Task, perform
-from kbqa.state import Question
+from kbqa.errors import KbqaError, ModelError, StoreTimeoutError
+from kbqa.pipelines.server.limits import LOADING_SECONDS
+from kbqa.pipelines.server.roles import Role
+from kbqa.pipelines.server.tasks import Reply, Task
+from kbqa.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -31,17 +32,22 @@ class WorkerError(KbqaError):
     """A worker that died, or met a fault in kbqa itself."""
 
 
+class _Notice(Enum):
+    LOADING = 1
+    LOADED = 2
+
+
 class Worker:
     """Its methods block, and one thread at a time may call them. Any thread may call `kill`."""
 
-    def __init__(self, directory: Path, threads: int) -> None:
+    def __init__(self, directory: Path, role: type[Role], threads: int) -> None:
         # A fork server imports torch once, so that workers share its memory and a replacement starts quickly.
         context: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-        context.set_forkserver_preload(["torch", "kbqa.workspace", __name__])
+        context.set_forkserver_preload(["torch", __name__])
         self._connection, self._theirs = context.Pipe()
-        self._process = context.Process(target=_work, args=(self._theirs, directory, threads), daemon=True)
+        self._process = context.Process(target=_work, args=(self._theirs, directory, role, threads), daemon=True)
         self._killed = False
-        self.ready = False
+        self.ready = self.loading = False
 
     def start(self) -> None:
         """Return once the pipeline has loaded, or raise what stopped it."""
@@ -49,7 +55,7 @@ class Worker:
             self._process.start()
         if self._killed:
             self.kill()
-        self._receive(WORKER_START_SECONDS)
+        self._reply(None)
         self.ready = True
 
     @property
@@ -58,17 +64,10 @@ class Worker:
         return self.ready and not self._connection.poll()
 
     def perform(self, tasks: Sequence[Task], seconds: float) -> list[Reply | KbqaError]:
-        """The reply to each task. A worker that overruns is killed."""
-        # A worker that is frozen would block a long send for ever.
-        watchdog = threading.Timer(seconds + _STOP_SECONDS, self.kill)
-        watchdog.daemon = True
-        watchdog.start()
-        try:
-            with suppress(OSError):  # receiving reports the death
-                self._connection.send(tasks)
-            return self._receive(seconds)
-        finally:
-            watchdog.cancel()
+        """The reply to each task. A worker that overruns is killed; the seconds start again after it loads a model."""
+        with self._watchdog(seconds), suppress(OSError):  # receiving reports the death
+            self._connection.send(tasks)
+        return self._reply(seconds)
 
     def stop(self) -> None:
         self.ready = False
@@ -83,21 +82,43 @@ class Worker:
         if self._process.pid:
             self._process.kill()
 
-    def _receive(self, seconds: float) -> Any:
+    @contextmanager
+    def _watchdog(self, seconds: float) -> Iterator[None]:
+        """A worker that is frozen would block a long message for ever."""
+        timer = threading.Timer(seconds + _STOP_SECONDS, self.kill)
+        timer.daemon = True
+        timer.start()
         try:
-            if not self._connection.poll(seconds):
-                self.kill()
-                raise StoreTimeoutError(f"the question was stopped after {seconds:g} seconds")
-            message = self._connection.recv()
-        except (EOFError, OSError):
-            self.ready = False
-            raise WorkerError("the worker process died; it may have run out of memory") from None
+            yield
+        finally:
+            timer.cancel()
+
+    def _reply(self, seconds: float | None) -> Any:
+        """With no `seconds`, it is all loading."""
+        try:
+            while isinstance(message := self._receive(None if self.loading else seconds), _Notice):
+                self.loading = message is _Notice.LOADING
+        finally:
+            self.loading = False
         if isinstance(message, KbqaError):
             raise message
         return message
 
+    def _receive(self, seconds: float | None) -> Any:
+        try:
+            with self._watchdog(seconds or LOADING_SECONDS):
+                if self._connection.poll(seconds or LOADING_SECONDS):
+                    return self._connection.recv()
+        except (EOFError, OSError):
+            self.ready = False
+            raise WorkerError("the worker process died; it may have run out of memory") from None
+        self.kill()
+        if seconds:
+            raise StoreTimeoutError(f"the question was stopped after {seconds:g} seconds")
+        raise ModelError(f"the models did not load in {LOADING_SECONDS} seconds. Fetch them first with `kbqa ask`")
 
-def _work(connection: Connection, directory: Path, threads: int) -> None:
+
+def _work(connection: Connection, directory: Path, role: type[Role], threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the server stops its workers
     os.dup2(2, 1)  # standard output may be carrying a protocol
     threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -109,27 +130,30 @@ def _work(connection: Connection, directory: Path, threads: int) -> None:
         torch.set_num_threads(threads)
     with suppress(EOFError, ConnectionError):
         try:
-            pipeline = Pipeline.load(directory)
+            workspace = Workspace.open(directory)
+            player = role(workspace, partial(_loading, connection))
         except Exception as error:
             connection.send(_reportable(error))
             return
-        with closing(pipeline):
-            _warm_up(pipeline)
+        with workspace:
             gc.freeze()  # a full collection would walk all that torch and spaCy hold, and stall a batch
             connection.send(None)
             while True:
                 tasks = connection.recv()
                 try:
-                    replies: object = perform(pipeline, tasks)
+                    replies: object = player.perform(tasks)
                 except Exception as error:
                     replies = _reportable(error)
                 connection.send(replies)
 
 
-def _warm_up(pipeline: Pipeline) -> None:
-    """Load what loads lazily, so that the first client does not wait for it. An endpoint that is down is no bar."""
-    if not isinstance(pipeline.workspace.graph, EndpointGraph):
-        perform(pipeline, [Ask(Question(text)) for text in pipeline.workspace.report.examples[:1]])
+@contextmanager
+def _loading(connection: Connection) -> Iterator[None]:
+    connection.send(_Notice.LOADING)
+    try:
+        yield
+    finally:
+        connection.send(_Notice.LOADED)
 
 
 def _reportable(error: Exception) -> KbqaError:

@@ -14,6 +14,7 @@ import pytest
 from kbqa.workspace import Workspace
 
 COMPANY = Path(__file__).with_name("company.ttl")
+HANDBOOK = Path(__file__).with_name("handbook.md")
 KBQA = [sys.executable, "-m", "kbqa.pipelines.cli"]
 
 
@@ -35,8 +36,11 @@ class Server:
     def ask(self, question, **fields):
         return self.client.post("/ask", json={"question": question, "min_confidence": 0, **fields})
 
-    def labels(self, question):
-        response = self.ask(question)
+    def upload(self, question, files, path="/ask/upload", **fields):
+        return self.client.post(path, data={"question": question, "min_confidence": 0, **fields}, files=files)
+
+    def labels(self, question, **fields):
+        response = self.ask(question, **fields)
         assert response.status_code == 200, response.text
         return [value["label"] for value in response.json()["answers"]]
 
@@ -94,6 +98,33 @@ def server(workspace, tmp_path_factory):
     directory = shutil.copytree(workspace, tmp_path_factory.mktemp("served") / "workspace")
     with _serving(directory, "--workers", "2") as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def reading_server(tmp_path_factory):
+    """One server for the tests that need reasoners, on a graph and a document."""
+    directory = tmp_path_factory.mktemp("reading") / "workspace"
+    Workspace.build(COMPANY, directory, text=HANDBOOK).close()
+    with _serving(directory, "--readers", "2", "--timeout", "120") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def handbook():
+    return HANDBOOK
+
+
+@pytest.fixture(scope="session")
+def scene():
+    """From left to right: a red cube, a blue sphere and another red cube."""
+    things = [("red", "cube"), ("blue", "sphere"), ("red", "cube")]
+    objects = [
+        {"color": color, "shape": shape, "size": "large", "material": "rubber"}
+        | {"3d_coords": [2 * at - 2, at, 0.7], "pixel_coords": [120 * at + 120, 200 - 30 * at, 11]}
+        for at, (color, shape) in enumerate(things)
+    ]
+    directions = {"left": [-1, 0, 0], "right": [1, 0, 0], "front": [0, -1, 0], "behind": [0, 1, 0]}
+    return {"objects": objects, "directions": directions}
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,8 @@
 import { answerCards, problem, summary } from "./answer.js";
 import { call } from "./api.js";
 import { offerNames } from "./completion.js";
-import { button, byId, count, html, section } from "./dom.js";
+import { brought, useWorkspace } from "./context.js";
+import { button, byId, count, download, html, section } from "./dom.js";
 
 const LISTED_TERMS = 30;
 
@@ -9,17 +10,18 @@ const input = byId("question");
 let turn = 0;
 
 // Shows the answer that `fetching` gives, unless something newer has been asked by then.
-async function show(fetching, guess) {
+async function show(fetching, actions = {}) {
   const mine = ++turn;
   byId("result").setAttribute("aria-busy", true);
   let cards, status;
   try {
     const answer = await fetching;
-    cards = answerCards(answer, (other) => show(otherReading(answer, other)), guess);
+    const choose = (other) => (other.reading ? show(otherReading(answer, other)) : actions.guess?.());
+    cards = answerCards(answer, { ...actions, choose });
     status = summary(answer);
-    if (mine === turn) byId("overview").hidden = answer.status === "answered";
+    if (mine === turn) byId("overview").hidden = answer.status === "answered" || Boolean(answer.reasoner);
   } catch (error) {
-    cards = [problem("Something went wrong", error.message)];
+    cards = [problem("That could not be asked", error.message)];
     status = error.message;
   }
   if (mine !== turn) return;
@@ -35,13 +37,27 @@ async function otherReading(answer, chosen) {
   return { ...explained, question: answer.question, confidence: chosen.confidence, alternatives };
 }
 
-// The question lives in the address's fragment, so it can be shared, and Back returns to the one before.
+// `context` is what the question brings, if anything.
+function answer(question, context, options = {}) {
+  const form = new FormData();
+  for (const field of [...Object.entries({ question, ...options }), ...(context?.fields ?? [])]) form.append(...field);
+  const guess = options.min_confidence === 0 ? null : () => answer(question, context, { min_confidence: 0 });
+  const save = ({ target }) =>
+    call("draw", form).then(
+      (drawing) => download(drawing, "steps.png"),
+      (error) => target.after(html("span", { class: "warning" }, `Not saved: ${error.message}`)),
+    );
+  const fetching = context ? call("ask/upload", form) : call("ask", { question, ...options });
+  show(fetching, { guess, save, picture: context?.picture });
+}
+
+// A question to the workspace lives in the address's fragment, so it can be shared, and Back returns to it.
 function followAddress() {
   const question = new URLSearchParams(location.hash.slice(1)).get("q") ?? "";
   input.value = question;
   document.title = question ? `${question} – kbqa` : "kbqa";
   if (question) {
-    show(call("ask", { question }), () => show(call("ask", { question, min_confidence: 0 })));
+    answer(question);
   } else {
     turn += 1;
     byId("result").replaceChildren();
@@ -49,10 +65,12 @@ function followAddress() {
   }
 }
 
-function ask(question) {
-  const fragment = `#${new URLSearchParams({ q: question })}`;
-  if (fragment !== location.hash) history.pushState(null, "", fragment);
-  followAddress();
+function ask(question, context) {
+  const fragment = context ? "" : `#${new URLSearchParams({ q: question })}`;
+  if (fragment !== location.hash) history.pushState(null, "", fragment || location.pathname);
+  if (!context) return followAddress();
+  document.title = `${question} – kbqa`;
+  answer(question, context);
 }
 
 function terms(title, counts) {
@@ -61,14 +79,22 @@ function terms(title, counts) {
   return listed.length > 0 && section(title, html("ul", { class: "terms" }, listed.map(item)));
 }
 
+function size({ has_graph: hasGraph, facts, entities, documents }) {
+  const graph = hasGraph && `${count(facts, "fact")} about ${count(entities, "thing")}`;
+  return [graph, documents && count(documents, "document")].filter(Boolean).join(", and ") || "No graph or documents";
+}
+
 async function showOverview() {
-  const graph = await call("overview");
-  byId("size").textContent = `${count(graph.facts, "fact")} about ${count(graph.entities, "thing")}`;
-  const examples = graph.examples.map((question) => button(question, () => ask(question), { class: "reading" }));
+  const held = await call("overview");
+  useWorkspace(held);
+  byId("size").textContent = size(held);
+  const examples = held.examples.map((question) => button(question, () => ask(question), { class: "reading" }));
+  const titles = held.titles.map((title) => html("li", {}, html("bdi", {}, title)));
   const cards = [
     examples.length > 0 && section("Try asking", examples),
-    terms("Kinds of thing", graph.classes),
-    terms("You can ask about", graph.relations),
+    terms("Kinds of thing", held.classes),
+    terms("You can ask about", held.relations),
+    titles.length > 0 && section("In the documents", html("ul", { class: "terms" }, titles)),
   ];
   byId("overview").replaceChildren(...cards.filter(Boolean));
 }
@@ -76,14 +102,14 @@ async function showOverview() {
 offerNames(input, byId("names"));
 byId("ask").addEventListener("submit", (event) => {
   event.preventDefault();
-  if (input.value.trim()) ask(input.value.trim());
+  if (input.value.trim()) ask(input.value.trim(), brought());
 });
 addEventListener("popstate", followAddress);
 addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target.matches("input")) return;
+  if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
   event.preventDefault();
   input.focus();
   input.select();
 });
-showOverview().catch((error) => byId("overview").replaceChildren(problem("The graph cannot be read", error.message)));
+showOverview().catch((error) => byId("overview").replaceChildren(problem("The workspace cannot be read", error.message)));
 followAddress();

@@ -1,4 +1,5 @@
 import { call } from "./api.js";
+import { asksTheGraph } from "./context.js";
 import { html } from "./dom.js";
 
 const PAUSE_MS = 90;
@@ -54,7 +55,8 @@ export function offerNames(input, list) {
     choose(-1);
     timer = setTimeout(async () => {
       const text = typed();
-      const found = /[?？]\s*$/.test(text) ? [] : await call(`complete?q=${encodeURIComponent(text)}`).catch(() => []);
+      const wanted = asksTheGraph() && !/[?？]\s*$/.test(text);
+      const found = wanted ? await call(`complete?q=${encodeURIComponent(text)}`).catch(() => []) : [];
       const distinct = new Map(found.map((name) => [`${name.label}\n${name.kind}`, name]));
       if (mine === turn) show([...distinct.values()]);
     }, PAUSE_MS);

@@ -1,4 +1,4 @@
-import { html } from "./dom.js";
+import { download } from "./dom.js";
 
 export const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const FORMULA = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
@@ -20,7 +20,5 @@ function toCsv({ columns, rows }) {
 
 export function downloadCsv(table, name) {
   // The byte order mark makes Excel read the file as UTF-8.
-  const url = URL.createObjectURL(new Blob(["\ufeff", toCsv(table)], { type: "text/csv" }));
-  html("a", { href: url, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(url), 60_000);
+  download(new Blob(["\ufeff", toCsv(table)], { type: "text/csv" }), name);
 }

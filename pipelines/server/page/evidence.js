@@ -1,5 +1,5 @@
 // Draws the supporting facts as trees that grow to the right, from what the question names towards the answers.
-import { html, svg } from "./dom.js";
+import { clipped, html, svg, widthOf } from "./dom.js";
 
 const MAX_BRANCHES = 7;
 const MAX_NODES = 36;
@@ -7,14 +7,6 @@ const ROW = 40;
 const HEIGHT = 28;
 const BEND = 36;
 const PADDING = 12;
-
-const ruler = document.createElement("canvas").getContext("2d");
-const clipped = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
-
-function widthOf(text, pixels) {
-  ruler.font = `500 ${pixels}px ${getComputedStyle(document.body).fontFamily}`;
-  return ruler.measureText(text).width;
-}
 
 function graphOf(facts, answers) {
   const nodes = new Map();
