@@ -10,7 +10,16 @@ from typing import Any, NamedTuple
 
 from kbqa.errors import InputError
 from kbqa.state import Passage
-from kbqa.textfiles import FilePath, decode_text, encodable, file_stem, file_suffix, read_json, read_json_lines, read_text
+from kbqa.textfiles import (
+    FilePath,
+    decode_text,
+    encodable,
+    file_stem,
+    file_suffix,
+    read_json,
+    read_json_lines,
+    read_text,
+)
 
 MAX_DOCUMENT_CHARACTERS = 20_000_000
 MARKDOWN_SUFFIXES = (".md", ".markdown")
