@@ -85,7 +85,7 @@ def read_json(path: FilePath) -> Any:
 def read_json_lines(path: FilePath, *, keep_going: bool = False) -> Iterator[tuple[int, Any]]:
     """Each line's number and value. With `keep_going`, a bad line's value is its InputError, which is not raised."""
     content = _read_bytes(path, MAX_TEXT_BYTES)
-    if _OPENS_A_LIST.match(content):
+    if _OPENS_A_LIST.match(content) and file_suffix(path) != ".json":
         raise InputError("holds one JSON list, not a JSON value a line; name the file .json", path)
     for number, line in enumerate(content.splitlines(), 1):
         try:

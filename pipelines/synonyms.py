@@ -16,7 +16,7 @@ from kbqa.graph.schema import Class, Node, Relation, Schema
 from kbqa.programs import language as lang
 from kbqa.programs.syntax import parse_program
 from kbqa.state import Question, Stage, State
-from kbqa.textfiles import Row, file_suffix, read_json, read_lines, read_rows
+from kbqa.textfiles import LIST_MARK, Row, file_suffix, read_json, read_lines, read_rows
 from kbqa.words import fold, identifier_words, stem
 from kbqa.workspace import Workspace
 
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from kbqa.programs.search.parts import Definition
 
 MAX_SYNONYMS = 100_000
-_MEANS = re.compile(r"\s*(?:=>|->|=|\smeans\s|:\s)\s*", re.IGNORECASE)
+_MEANS = re.compile(r"=>|->|→|=|\smeans\s|:\s", re.IGNORECASE)
+_COMMENT = re.compile(r"(?:^|\s)#(?:\s.*|$)|^\s*#.*")
 # Of each column, the least ambiguous first: beside "synonym", "term" is what is meant.
 _PHRASE_HEADINGS = ("synonym", "alias", "aliase", "phrase", "word", "term")
 _MEANING_HEADINGS = ("meaning", "mean", "definition", "stands for", "term", "name", "label")
@@ -49,14 +50,16 @@ def read_synonyms(path: str | PathLike[str]) -> list[Entry]:
     elif file_suffix(path) in (".csv", ".tsv"):
         pairs = list(_phrases_first(read_rows(path)))
     else:
-        lines = [(number, line.strip()) for number, line in read_lines(path) if not line.lstrip().startswith("#")]
-        pairs = [(number, line.split("\t") if "\t" in line else _MEANS.split(line, 1)) for number, line in lines]
+        lines = [(number, LIST_MARK.sub("", _COMMENT.sub("", line)).strip()) for number, line in read_lines(path)]
+        rows = [Row(at, line.split("\t") if "\t" in line else _MEANS.split(line, 1)) for at, line in lines if line]
+        # A spreadsheet's "text" has tabs and may have a header.
+        pairs = list(_phrases_first(rows) if all("\t" in line for _, line in lines if line) else rows)
     entries = []
     for line, cells in pairs:
         texts = [_unquoted(cell) for cell in cells if isinstance(cell, str) and cell.strip(" \t=")]
         if len(texts) != 2:
             raise InputError("needs a phrase and what it means, as in `staff = employee`", path, line)
-        phrases = filter(None, map(_unquoted, re.split("[,;|]", texts[0])))
+        phrases = filter(None, map(_unquoted, re.split(r"[;|]|,(?!\d{3})", texts[0])))
         entries += [Entry(phrase, texts[1], str(path), line) for phrase in phrases]
     if len(entries) > MAX_SYNONYMS:
         raise InputError(f"has more than {MAX_SYNONYMS:,} phrases", path)

@@ -9,10 +9,11 @@ from typing import Any
 
 from kbqa.datasets import simplequestions
 from kbqa.errors import InputError
-from kbqa.textfiles import FilePath, Row
+from kbqa.textfiles import FilePath, Table
 
 ANSWER_SEPARATOR = "|"
 
+_DECIMAL_COMMA = re.compile(r"(?!-?[1-9]\d{0,2},\d{3}$)-?(\d+|\d{1,3}([.\s]\d{3})+),\d+")  # 1,234 could be either
 _GOLD = "(expected|correct|gold|right|true|reference|groundtruth)"
 # Matched against a heading in lower case without its spaces and punctuation. A field takes the first pattern that fits.
 _HEADINGS = [
@@ -31,8 +32,9 @@ _HEADINGS = [
 ]
 
 
-def table_records(rows: list[Row], path: FilePath) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
+def table_records(table: Table, path: FilePath) -> Iterator[tuple[int, dict[str, Any] | InputError]]:
     """Each row's line and fields. A table with no header holds a question and then, perhaps, its answers."""
+    separator, rows = table
     columns = _named_columns(rows[0].cells)
     if "question" in columns:
         width, rows = len(rows[0].cells), rows[1:]
@@ -48,6 +50,8 @@ def table_records(rows: list[Row], path: FilePath) -> Iterator[tuple[int, dict[s
         filled = {field: [cells[i] for i in at if i < len(cells) and cells[i]] for field, at in columns.items()}
         answers = filled.pop("answers", None)
         record: dict[str, Any] = {field: texts[0] for field, texts in filled.items() if texts}
+        if answers and separator == ";":  # as spreadsheets save where the comma is the decimal mark
+            answers = [_with_decimal_point(cell) for cell in answers]
         if answers:
             record["answers"] = [answer for cell in answers for answer in _split_answers(cell)]
         yield line, record
@@ -94,6 +98,10 @@ def _reads_as_question(text: str) -> bool:
     return len(text.split()) > 2 or text.endswith("?") or not text.isascii()
 
 
+def _with_decimal_point(cell: str) -> str:
+    return re.sub(r"[.\s]", "", cell).replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell
+
+
 def _split_answers(cell: str) -> list[Any]:
     if cell.startswith("[") and cell.endswith("]"):
         for parse in (json.loads, ast.literal_eval):  # pandas writes a list as Python does
@@ -102,4 +110,5 @@ def _split_answers(cell: str) -> list[Any]:
                     return answers
             except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
                 continue
-    return [answer.strip() for answer in cell.split(ANSWER_SEPARATOR) if answer.strip()]
+    answers = cell.split(ANSWER_SEPARATOR if ANSWER_SEPARATOR in cell else "\n")
+    return [answer.strip() for answer in answers if answer.strip()]

@@ -10,7 +10,16 @@ from kbqa.datasets.example_tables import holds_single_facts, single_fact_records
 from kbqa.datasets.qald import flatten_question
 from kbqa.errors import InputError
 from kbqa.state import MAX_QUESTION_CHARACTERS, Example, Question
-from kbqa.textfiles import FilePath, file_suffix, read_json, read_json_lines, read_lines, read_rows
+from kbqa.textfiles import (
+    LIST_MARK,
+    FilePath,
+    encodable,
+    file_suffix,
+    read_json,
+    read_json_lines,
+    read_lines,
+    read_table,
+)
 
 _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _OWN_FIELDS = ("id", "question", "answer", "answers", "passages", "image", "scene", "reasoner")
@@ -57,8 +66,8 @@ def question_or_error(line: Any, folder: Path | None = None) -> Question | Answe
         known = _fields(line) if isinstance(line, dict | str) else {}
         text, key = known.get("question"), known.get("id")
         return Answer(
-            _encodable(text[:MAX_QUESTION_CHARACTERS]) if isinstance(text, str) else "",
-            id=_encodable(str(key)) if isinstance(key, str | int | float) else None,
+            encodable(text[:MAX_QUESTION_CHARACTERS]) if isinstance(text, str) else "",
+            id=encodable(str(key)) if isinstance(key, str | int | float) else None,
             status="error",
             reason=str(error) if error.path and error is not line else error.cause,
         )
@@ -73,12 +82,22 @@ def _records(path: FilePath, language: str, plain_lines: bool = False, pictures:
         return iter(())
     if suffix == ".json" or lines[0][1].lstrip().startswith("{"):
         return _json_records(path, language, pictures)
-    if plain_lines and suffix not in (".csv", ".tsv") and not any("\t" in line for _, line in lines):
-        return ((number, line.strip()) for number, line in lines)
-    rows = read_rows(path)
-    if not rows:
+    if plain_lines and suffix not in (".csv", ".tsv") and not _has_columns(lines):
+        return _plain_questions(lines)
+    table = read_table(path)
+    if not table.rows:
         return iter(())
-    return single_fact_records(path) if holds_single_facts(rows[0].cells) else table_records(rows, path)
+    return single_fact_records(path) if holds_single_facts(table.rows[0].cells) else table_records(table, path)
+
+
+def _has_columns(lines: list[tuple[int, str]]) -> bool:
+    return any("\t" in LIST_MARK.sub("", line).strip() for _, line in lines)
+
+
+def _plain_questions(lines: list[tuple[int, str]]) -> _Records:
+    """The numbers of a list would otherwise be read as quantities."""
+    is_list = 2 * sum(bool(LIST_MARK.match(line)) for _, line in lines) > len(lines)
+    return ((number, (LIST_MARK.sub("", line) if is_list else line).strip()) for number, line in lines)
 
 
 def _json_records(path: FilePath, language: str, pictures: _Pictures) -> _Records:
@@ -159,13 +178,9 @@ def _text(fields: dict[str, Any], name: str) -> str | None:
     text = fields.get(name, "")
     if not isinstance(text, str):
         raise InputError(f"`{name}` must be a string")
-    if text != _encodable(text):
+    if text != encodable(text):
         raise InputError(f"`{name}` holds half of a Unicode surrogate pair")
     return text.strip() or None
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _answer_rows(answers: Any) -> tuple[tuple[str, ...], ...]:

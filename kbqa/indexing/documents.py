@@ -34,7 +34,7 @@ def read_collection(found: Sequence[Path], named: Paths) -> tuple[Collection, in
 
     collection = Collection.of(sections() if paths else ())
     if paths and not collection:
-        raise InputError("holds no text besides headings", paths[0])
+        raise InputError("holds no text besides markup", paths[0])
     return collection, count
 
 

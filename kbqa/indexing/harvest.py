@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
+from kbqa.errors import InputError
 from kbqa.graph.schema import Class, Name, Node, Relation, Schema
 from kbqa.indexing import vocabulary as v
 from kbqa.indexing.facts import Facts, Ids, Mask, links, row_of
@@ -20,6 +21,7 @@ from kbqa.indexing.values import Values
 from kbqa.indexing.wording import wordings
 
 MAX_DOMAIN_CLASSES = 24
+MAX_PORTS = 5_000  # of one thing: the schema records each pair of them
 MAX_IRI_NAMESAKES = 20  # an ending that more IRIs share, such as "#this", is no name
 
 # Such relations point at pages about a thing, whose addresses would only repeat its name.
@@ -132,6 +134,12 @@ class Harvest:
                 rows = facts.rows(relation)
                 joins[rows] |= self._values.is_text(facts.objects[rows], profile.kind)
         joining = self._incidence(joins).astype(np.int64)
+        widths = np.diff(joining.indptr)
+        if widths.max(initial=0) > MAX_PORTS:
+            raise InputError(
+                f"{facts.terms[widths.argmax()].value[:200]} has {widths.max():,} different relations and classes, and "
+                f"the limit is {MAX_PORTS:,}. Turn a table that wide into one with a row for each cell"
+            )
         overlap = joining.T @ joining
         if overlap.shape[0]:
             sizes = np.bincount(self._ports.indices, minlength=overlap.shape[0])

@@ -7,8 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from kbqa.graph.vocabulary import RDF
 from kbqa.indexing import vocabulary as v
 from kbqa.indexing.facts import Facts, Ids, Mask, links
+
+MAX_PLACES = 99  # of a container, rdf:_1 to rdf:_99, that are relations
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,9 @@ class Ontology:
     def structural(self) -> Mask:
         """Predicates that are never relations."""
         facts = self.facts
-        return facts.mask(facts.ids([v.TYPE, *v.AXIOMS, *v.UNIVERSAL]), facts.ids_under(v.OWL, v.SHACL))
+        # Each place in a long rdf:Seq is a predicate of its own.
+        far = [n for n in facts.ids_under(RDF + "_") if len(facts.terms[n].value) > len(f"{RDF}_{MAX_PLACES}")]
+        return facts.mask(facts.ids([v.TYPE, *v.AXIOMS, *v.UNIVERSAL]), facts.ids_under(v.OWL, v.SHACL), far)
 
     @cached_property
     def vocabulary(self) -> Mask:

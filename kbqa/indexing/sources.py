@@ -2,21 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kbqa.errors import InputError
+from kbqa.graph.rdf_files import FORMATS
 from kbqa.graph.sources import graph_files_in
-from kbqa.text.documents import DOCUMENT_SUFFIXES, files_under, is_document
-from kbqa.textfiles import file_suffix, read_table
+from kbqa.graph.tables import TABLE_SUFFIXES
+from kbqa.text.documents import JSON_LINES_SUFFIXES, UNREAD_SUFFIXES, files_under, is_document
+from kbqa.textfiles import SPREADSHEET_SUFFIXES, Row, file_suffix, read_json_lines, read_lines, table_of
 
 URL = re.compile(r"https?://", re.IGNORECASE)
 
-_UNREAD_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".html", ".htm", ".pptx", ".rst")
-_SAMPLED_ROWS, _MOST_NAMED = 200, 5
-_PROSE = re.compile(r"[^\W\d]{2}[.!?。]")
+_SAMPLED_LINES, _MOST_NAMED = 200, 5
+_SENTENCE_END = re.compile(r"""[^\W\d]{2}[.!?。]["'”’)]?$""")
+_ITEM_MARK = re.compile(r"[-*•–·]|\(?\w{1,4}[.)]|\d+(\.\d+)+|.{1,30}:")  # or a speaker's name
+_WORDS_OF_A_CELL = 3
 
 
 class Sources(NamedTuple):
@@ -30,40 +34,79 @@ def sorted_sources(source: Any, as_tables: bool) -> Sources:
     listed = [source] if isinstance(source, str | PathLike) else source
     if hasattr(source, "triples") or not isinstance(listed, Iterable):
         return Sources(source, [], [])
-    found, left_out = Sources([], [], []), []
+    found, passed_over = Sources([], [], []), []
     for each in listed:
         if isinstance(each, str) and URL.match(each):
             found.graph.append(each)
         elif (path := Path(each)).is_dir():
             graphs, files = graph_files_in(path), list(files_under(path))
-            documents = [file for file in files if is_document(file) and not (graphs and _is_table(file))]
+            documents = [file for file in files if is_document(file) and not (_is_table(file) or _asks(file))]
             if not graphs and not documents:
-                raise InputError("this folder holds no RDF file, no CSV or TSV table and no document", path)
+                cause = "this folder holds no RDF file, no CSV or TSV table and no document"
+                raise InputError(". ".join([cause, *_notes(files)]), path)
             found.graph.extend(graphs)
             found.documents.extend(documents)
-            left_out += [file for file in files if file_suffix(file) in _UNREAD_DOCUMENTS]
-        elif file_suffix(path) in _UNREAD_DOCUMENTS:
-            raise InputError(f"cannot be read; save it as one of {', '.join(DOCUMENT_SUFFIXES)}", path)
+            passed_over += files
+        elif file_suffix(path) in UNREAD_SUFFIXES:
+            found.documents.append(path)  # whose reader says how to save it
         else:
             is_table = (as_tables and file_suffix(path) == ".txt") or _is_table(path)
             (found.documents if is_document(path) and not is_table else found.graph).append(path)
-    if left_out:
-        named = ", ".join(file.name for file in left_out[:_MOST_NAMED]) + ", …" * (len(left_out) > _MOST_NAMED)
-        found.notes.append(f"Not read, since they are not text or Markdown: {len(left_out):,} files ({named})")
-    return found
+    read = {*found.graph, *found.documents}
+    return found._replace(notes=_notes([file for file in passed_over if file not in read]))
+
+
+def _notes(unread: list[Path]) -> list[str]:
+    notes = []
+    for suffixes, why in (
+        (UNREAD_SUFFIXES, "since they are not text or Markdown"),
+        (SPREADSHEET_SUFFIXES, "until they are saved as CSV"),
+        (JSON_LINES_SUFFIXES, "since they hold questions"),
+        ((*FORMATS, *TABLE_SUFFIXES), "unless each is named as a source"),
+    ):
+        if names := [file.name for file in unread if file_suffix(file) in suffixes]:
+            notes.append(f"Not read, {why}: {', '.join(names[:_MOST_NAMED])}")
+            notes[-1] += f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+    return notes
+
+
+def _asks(path: Path) -> bool:
+    """Whether these are JSON lines of questions or examples, which people keep beside their data."""
+    with suppress(InputError):
+        for _, record in read_json_lines(path) if file_suffix(path) in JSON_LINES_SUFFIXES else ():
+            return isinstance(record, dict) and "question" in (key.strip().lower() for key in record)
+    return False
 
 
 def _is_table(path: Path) -> bool:
-    """A .txt file is a table when its lines have as many cells as each other and do not end as sentences do."""
+    """A .txt file is a table when its lines have as many cells as each other, and these are not parts of sentences."""
     if file_suffix(path) != ".txt":
         return False
     try:
-        separator, rows = read_table(path)
+        lines = [line for _, line in read_lines(path)][:_SAMPLED_LINES]
+        # Without its quotes, a sample that ends inside a cell can still be split.
+        separator, rows = table_of([re.sub(r'"[^"]*("|$)', "cell", line) for line in lines] or [""], path)
     except InputError:
         return False
-    rows = rows[:_SAMPLED_ROWS]
     width, count = max(Counter(len(row.cells) for row in rows).items(), key=lambda pair: pair[1], default=(0, 0))
-    regular = width > 1 and count >= 0.8 * len(rows)
-    if separator in ",;":
-        return regular and count > 1 and 4 * sum(bool(_PROSE.fullmatch(row.cells[-1][-3:])) for row in rows) < count
-    return regular or (width > 1 and 2 * count >= len(rows))
+    regular = [row for row in rows if len(row.cells) == width]
+    if width < 2:
+        return False
+    if separator not in ",;":
+        is_prose = _mostly(regular, 0, _ITEM_MARK.fullmatch) or (width == 2 and _mostly(regular, 1, _reads_as_prose))
+        return 2 * count >= len(rows) and not is_prose
+    if count < max(2, 0.8 * len(rows)):
+        return False
+    # In prose a space follows each comma, unless it groups digits.
+    if 2 * sum(bool(re.search(rf"{separator}(?!\s|\d{{3}}\b|$)", line)) for line in lines) > count:
+        return True
+    words = sum(len(cell.split()) for row in regular for cell in row.cells)
+    return words <= (_WORDS_OF_A_CELL * width - 2) * count and not _mostly(regular, -1, _SENTENCE_END.search)
+
+
+def _mostly(rows: list[Row], column: int, test: Callable[[str], object]) -> bool:
+    return 2 * sum(bool(test(row.cells[column])) for row in rows) >= len(rows)
+
+
+def _reads_as_prose(cell: str) -> bool:
+    return len(cell.split()) > 4 * _WORDS_OF_A_CELL or (" " in cell and bool(_SENTENCE_END.search(cell)))

@@ -52,7 +52,7 @@ class Collection:
 
         try:
             return cls(_StoredParagraphs(folder), BM25.load(folder / _WORDS, mmap=True, show_progress=False), linker)
-        except (OSError, ValueError, KeyError) as error:
+        except (OSError, ValueError, KeyError, EOFError) as error:
             raise WorkspaceError(f"the documents in {folder} are damaged ({error}). Index them again") from error
 
     def save(self, folder: Path) -> None:
@@ -120,6 +120,8 @@ class _StoredParagraphs(Sequence[Paragraph]):
         self._offsets = np.load(folder / _OFFSETS, mmap_mode="r")
         with (folder / _RECORDS).open("rb") as file:
             self._records = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if len(self._records) != self._offsets[-1]:
+            raise ValueError(f"{_RECORDS} has the wrong size")
         self._paragraph = lru_cache(_PARAGRAPHS_KEPT)(self._read)
 
     def __len__(self) -> int:

@@ -1,34 +1,63 @@
 """A document's sections as plain text, each under its heading."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
 
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
+from markdown_it.rules_core import StateCore
 
+from kbqa.errors import InputError
 from kbqa.state import Passage
-from kbqa.text.documents import MARKDOWN_SUFFIXES, Document
+from kbqa.text.documents import CONTROL_CODES, MARKDOWN_SUFFIXES, Document
+from kbqa.text.markup import Block, blocks_of
 from kbqa.textfiles import file_suffix
+
+MAX_NESTING = 50  # lists and quotations inside each other
+
+_LONGEST_HEADING = 200  # a longer one is a paragraph that happens to have a rule under it
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?=[\w\"'#-][^\n]*?[:=]).*?)\n(?:\1|\.\.\.)[ \t]*$", re.S | re.M)
+_TITLE_FIELD = re.compile(r"^title[ \t]*[:=](.*\w.*)", re.IGNORECASE | re.MULTILINE)
+_INLINE_PIECE = re.compile(r".{1,2000}(?:\Z|\s)|.{2000}", re.DOTALL)
 
 
 def sections_of(document: Document) -> Iterator[Passage]:
     """A section's title is its heading, then those above it in brackets: "Leave (Staff handbook)"."""
-    text = document.text.replace("\r\n", "\n").replace("\r", "\n")
-    name = document.title.replace("_", " ")
-    if file_suffix(document.path) not in MARKDOWN_SUFFIXES:
-        yield Passage(name, document.text if document.sentences else text, document.sentences)
-        return
+    name = _plain(document.title.replace("_", " "))
+    if document.sentences:
+        sentences = tuple(map(_plain, document.sentences))
+        yield Passage(name, "".join(sentences), sentences)
+    elif file_suffix(document.path) in MARKDOWN_SUFFIXES:
+        try:
+            yield from _markdown_sections(_plain(document.text), name)
+        except InputError as error:
+            raise InputError(error.cause, document.path, error.line) from None
+    else:
+        yield Passage(name, _plain(document.text))
+
+
+def _plain(text: str) -> str:
+    lines = text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", CONTROL_CODES.sub("", lines))
+
+
+def _markdown_sections(text: str, name: str) -> Iterator[Passage]:
+    if matter := _FRONT_MATTER.match(text):
+        if titled := _TITLE_FIELD.search(matter[2]):
+            name = titled[1].strip(" \t\"'")
+        yield Passage(name, "\n".join(f"- {line.strip(' -')}" for line in matter[2].split("\n") if line.strip(" -")))
+        text = "\n" * matter[0].count("\n") + text[matter.end() :]
     headings: dict[int, str] = {}
-    blocks: list[str] = []
-    for level, block in _blocks(_without_front_matter(text)):
-        if not level:
-            blocks.append(block)
+    body: list[str] = []
+    for level, block in [*blocks_of(_parser().render(text)), Block(1, "")]:
+        if not level or len(block) > _LONGEST_HEADING:
+            body.append(f"\n\n{block}" if level else block)
             continue
-        if blocks:
-            yield Passage(_title(headings, name), "".join(blocks).strip())
-        headings, blocks = {above: heading for above, heading in headings.items() if above < level} | {level: block}, []
-    if blocks:
-        yield Passage(_title(headings, name), "".join(blocks).strip())
+        # A heading that has neither text nor subsections would be in no title, so it is its own text.
+        if body or level <= max(headings, default=0):
+            yield Passage(_title(headings, name), "".join(body).strip() or headings[max(headings)])
+        headings, body = {above: heading for above, heading in headings.items() if above < level} | {level: block}, []
 
 
 def _title(headings: dict[int, str], name: str) -> str:
@@ -36,43 +65,23 @@ def _title(headings: dict[int, str], name: str) -> str:
     return f"{own} ({', '.join(above)})" if above else own
 
 
-def _without_front_matter(text: str) -> str:
-    """Its fields stay, as a block of code; a parser would take them for a heading."""
-    matter, closed, rest = text.removeprefix("---\n").partition("\n---\n")
-    return f"```\n{matter}\n```\n{rest}" if text.startswith("---\n") and closed else text
-
-
 @cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark", {"html": False}).enable("table")
+    parser = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_NESTING + 3}).enable("table")
+    parser.core.ruler.before("inline", "bounded", _bounded)
+    return parser
 
 
-def _blocks(text: str) -> Iterator[tuple[int, str]]:
-    """Each heading with its level, and each other block with 0. A list stays with the paragraph before it."""
-    tokens = _parser().parse(text)
-    header: list[str] = []
-    row: list[str] = []
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        if token.type in ("fence", "code_block"):
-            yield 0, f"\n\n{token.content.strip()}"
-        elif token.type == "thead_open":
-            header = []
-        elif token.type == "tr_close" and row:
-            # Under its columns' names, a row reads as a sentence.
-            yield (
-                0,
-                "\n\n" + "; ".join(f"{name}: {cell}" for name, cell in zip(header, row, strict=False) if cell) + ".",
-            )
-            row = []
-        elif token.type == "inline" and before:
-            plain = _plain(token)
-            if before.type == "heading_open":
-                yield int(before.tag[1]), plain
-            elif before.type in ("th_open", "td_open"):
-                (header if before.type == "th_open" else row).append(plain)
-            else:
-                yield 0, f"\n- {plain}" if token.level > 2 else f"\n\n{plain}"
-
-
-def _plain(inline: Token) -> str:
-    return "".join(" " if child.type.endswith("break") else child.content for child in inline.children or ())
+def _bounded(state: StateCore) -> None:
+    """The parser drops what is nested past its limit, and takes quadratic time over a paragraph's markup."""
+    tokens, depth = [], 0
+    for token in state.tokens:
+        depth += token.nesting if token.tag in ("li", "blockquote") else 0
+        if depth > MAX_NESTING:
+            line = token.map[0] + 1 if token.map else None
+            raise InputError(f"lists or quotations are nested more than {MAX_NESTING} deep", None, line)
+        if token.type == "inline" and len(pieces := _INLINE_PIECE.findall(token.content)) > 1:
+            tokens += [token.copy(content=piece, children=[]) for piece in pieces]
+        else:
+            tokens.append(token)
+    state.tokens = tokens

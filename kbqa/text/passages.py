@@ -8,14 +8,19 @@ from itertools import pairwise
 
 from kbqa.answer import Sentence
 from kbqa.state import Passage
+from kbqa.text.lines import unwrapped
 from kbqa.words import STOP_WORDS, split_words, stem
 
 LONGEST_PARAGRAPH = 1_500  # characters; a longer one is cut, between sentences, into parts of about half that
+LONGEST_TITLE = 300  # each paragraph repeats it
 
-_LIST_MARKER = r"(?:[-*+•|]|#+|\d+[.)])[ \t]"
 _BOUNDARY = re.compile(
-    rf"""(?P<stop>[.!?…]+["'”’)\]]*)(?=\s+["'“‘(\[]*[^\W_a-z]|[ \t]*\n)"""
-    rf"|[。！？]+[”’」』）]*|\S(?=[ \t]*\n\s*(?:\n|{_LIST_MARKER}))"
+    r"""(?P<stop>(?<![.!?…])[.!?…]++["'”’)\]]*+)(?=[^\S\n]++["'“‘(\[]*+[^\W_a-z])"""
+    r"|[。！？।؟۔]+[”’」』）]*|\S(?=[^\S\n]*+\n)"
+)
+# Where an overlong sentence is cut, best first: after a stop, after a clause, after a word.
+_PAUSES = tuple(
+    re.compile(rf".*{end}", re.DOTALL) for end in (r"[.!?;](?=\s)", r"(?:[,:](?=\s)|[，、；])", r"\S(?=\s)")
 )
 _ABBREVIATIONS = (
     "mr|mrs|ms|dr|prof|st|mt|ft|jr|sr|no|nos|vs|v|cf|ca|c|approx|fig|vol|art|sec|gen|col|lt|capt|sgt|rev|hon|sen|gov"
@@ -23,23 +28,34 @@ _ABBREVIATIONS = (
 )
 # An abbreviation, an initial, or the number of a list's item.
 _NOT_AN_END = re.compile(rf"(?:\b(?i:{_ABBREVIATIONS})|(?<![\w'’°])[^\W\d]|(?:^|\n)\s*\d{{1,3}})\Z")
-_BLANK_LINE = re.compile(r"\s*\n\s*\n")
+_BLANK_LINE = re.compile(r"[^\S\n]*\n\s*\n")
 _QUALIFIER = re.compile(r"\s*\([^()]*\)$")
 
 
 def split_sentences(text: str) -> tuple[str, ...]:
     """They join to the text: each keeps the space before it."""
     ends, last = [0], len(text.rstrip())
-    for found in _BOUNDARY.finditer(text):
+    for found in _BOUNDARY.finditer(lines := unwrapped(text)):
         start = found.start()
-        inside = found["stop"] == "." and text[start + 1] != "\n" and _NOT_AN_END.search(text, max(start - 8, 0), start)
+        inside = found["stop"] == "." and _NOT_AN_END.search(lines, max(start - 8, 0), start)
         if not inside and found.end() < last:
             ends.append(found.end())
     return tuple(text[start:end] for start, end in pairwise([*ends, len(text)])) if last else ()
 
 
 def sentences_of(passage: Passage) -> tuple[str, ...]:
-    return passage.sentences or split_sentences(passage.text)
+    """Its own, if it has them. Otherwise none is longer than a paragraph, however the text is punctuated."""
+    return passage.sentences or tuple(piece for each in split_sentences(passage.text) for piece in _pieces(each))
+
+
+def _pieces(sentence: str) -> Iterator[str]:
+    start = 0
+    while len(sentence) > LONGEST_PARAGRAPH and len(sentence) - start > LONGEST_PARAGRAPH // 2:
+        earliest, latest = start + LONGEST_PARAGRAPH // 8, start + LONGEST_PARAGRAPH // 3
+        end = next((found.end() for pause in _PAUSES if (found := pause.match(sentence, earliest, latest))), latest)
+        yield sentence[start:end]
+        start = end
+    yield sentence[start:]
 
 
 def windows(length: int, room: int, overlap: int = 64) -> list[range]:
@@ -84,7 +100,7 @@ def paragraphs_of(passage: Passage) -> Iterator[Paragraph]:
     for start, end in pairwise([0, *breaks, len(sentences)]):
         for first, stop in pairwise([*_cuts(sentences, start, end), end]):
             if any(map(str.strip, sentences[first:stop])):
-                yield Paragraph(passage.title, sentences[first:stop], first)
+                yield Paragraph(passage.title[:LONGEST_TITLE], sentences[first:stop], first)
 
 
 def _cuts(sentences: Sequence[str], start: int, end: int) -> Iterator[int]:

@@ -40,6 +40,7 @@ def write(tmp_path):
             "Our tests;;\n\nExpected Answer;Answer type;Question Text\nJane Austen;person;Who wrote Emma?\n;;\n"
             "['Niger', 'Senegal'];river;Which rivers cross Mali?\n",
         ),
+        ("a.csv", 'question,answer\nWho wrote Emma?,Jane Austen\nWhich rivers cross Mali?,"Niger\nSenegal"\n'),
         ("a.tsv", "Q\tAnswer 1\tAnswer 2\nWho wrote Emma?\tJane Austen\nWhich rivers cross Mali?\tNiger\tSenegal\n"),
     ],
 )
@@ -84,6 +85,8 @@ def test_qald_is_read_in_the_language_asked_for(write):
         ("a.csv", "Item,Outcome\nWho wrote Emma?,Jane Austen\n", "line 1: no column is headed `question`"),
         ("a.csv", "question,answer\nWho?,Jane\nWhere?,Paris, Texas\n", "line 3: 3 cells where 2"),
         ("a.csv", "question\nWho wrote Emma?\n", "no question comes with `answers`"),
+        ("a.xlsx", b"PK\x03\x04\xff", "is a spreadsheet; save it as CSV"),
+        ("a.jsonl", json.dumps(RECORDS, indent=2), "one JSON list.*name the file .json"),
         ("a.csv", "\n", "holds no examples"),
     ],
 )
@@ -96,7 +99,7 @@ def test_bad_question_lines_become_error_answers_and_the_rest_go_on(write):
     lines = [
         b'{"id": "a", "question": "Who?"}',
         b"{oops",
-        b'{"id": "c", "question": "What is this?", "image": "cat.png"}',
+        b'{"id": "c", "question": "What is this?", "image": 5}',
         b'{"id": "d", "question": "\\ud800"}',
         b"\xff",
         b"[1]",
@@ -106,7 +109,19 @@ def test_bad_question_lines_become_error_answers_and_the_rest_go_on(write):
     assert (first, last) == (Question("Who?", "a"), Question("Where?"))
     assert all(isinstance(answer, Answer) and answer.status == "error" for answer in bad)
     assert [answer.id for answer in bad] == [None, "c", "d", None, None]
-    assert bad[1].reason.startswith("line 3: `image` is not supported")
+    assert bad[1].reason.startswith("line 3: `image` must be")
+
+
+@pytest.mark.parametrize("text", ["1. {}\n2. {}", "1)\t{}\n2)\t{}\t", "- {}\n- {}", "Q1: {}\nQ2: {}"])
+def test_the_marks_of_a_list_are_no_part_of_its_questions(write, text):
+    questions = ["Who won in 1990?", "2 plus 2 is what?"]
+    assert [each.text for each in read_questions(write("q.txt", text.format(*questions)))] == questions
+
+
+def test_semicolons_bring_decimal_commas(write):
+    rows = "".join(f"How much?;{cell}\n" for cell in ("12,5", "1.234,50", "0,125", "1,234", "Rome, Italy"))
+    read = read_examples(write("a.csv", f"question;answer\n{rows}"))
+    assert [each.answers[0][0] for each in read] == ["12.5", "1234.50", "0.125", "1,234", "Rome, Italy"]
 
 
 def test_a_text_file_holds_one_question_a_line_commas_and_all(write):

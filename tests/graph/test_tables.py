@@ -54,6 +54,27 @@ def test_cells_that_look_the_same_are_one_node(write):
     assert len(graph.query("SELECT ?c { ?a <urn:kbqa:relation/p>/<urn:kbqa:relation/p> ?c }").rows) == 1
 
 
+def test_cells_that_look_the_same_link_rows(write):
+    staff = write(
+        "staff.csv", 'name,city,zip\nAda,Sa\u0303o\xa0Paulo\u200b,="01310"\n\ufeffname,city,zip\nBo,Oslo\0,="0150"'
+    )
+    found = facts(staff, write("cities.csv", "name,size\nSão Paulo,12\nOslo,1"))
+    assert found["city"] == {("Ada", "<São Paulo>"), ("Bo", "<Oslo>")}
+    assert found["zip"] == {("Ada", "01310"), ("Bo", "0150")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| name | age |\n|:---|---:|\n| Ada | 36 |",
+        " name | age\n------+-----\n Ada  |  36",
+        "```csv\nname,age\nAda,36\n```",
+    ],
+)
+def test_rules_and_fences_are_no_rows(write, text):
+    assert facts(write("staff.txt", text)) == facts(write("staff.csv", "name,age\nAda,36"))
+
+
 def test_a_header_gives_the_order_of_a_triple(write):
     assert facts(write("kb.csv", "source,target,relation\na,b,knows")) == {"knows": {("a", "<b>")}}
 

@@ -14,6 +14,8 @@ from kbqa.pipelines.synonyms import read_synonyms
         ("words.txt", "takings\trevenue\nturnover -> revenue"),
         ("words.csv", "Our words\n\nPhrase;Meaning\ntakings;revenue\n;\nturnover;revenue\n"),
         ("words.csv", "Note,Term,Synonyms\nours,revenue,takings\n,revenue,turnover\n"),
+        ("words.txt", "Term\tSynonym\r\nrevenue\ttakings\r\nrevenue\tturnover\r\n"),
+        ("words.md", "#Ours\n- takings → revenue  # British\n- turnover: revenue\n"),
         ("words.json", '{"takings": "revenue", "turnover": "revenue"}'),
     ],
 )

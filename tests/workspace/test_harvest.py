@@ -5,6 +5,7 @@ import rdflib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kbqa.errors import InputError
 from kbqa.graph.terms import Term
 from kbqa.indexing import vocabulary as v
 from kbqa.indexing.facts import Facts
@@ -197,3 +198,13 @@ def test_values_are_spelt_as_the_store_returns_them(indexed):
     stored = [row[0] for row in workspace.graph.query("SELECT ?o { ?s ?p ?o } ORDER BY ?o").rows]
     assert workspace.names.labels(stored) == ["7", "42"]
     assert relation(workspace, "orderId").triples == 2
+
+
+def test_a_long_sequence_adds_few_relations(indexed):
+    workspace = indexed(":list " + " ; ".join(f"rdf:_{place} :m{place}" for place in range(1, 6_000)) + " .")
+    assert len(workspace.schema.relations) == 99
+
+
+def test_a_thing_with_too_many_relations_is_named(indexed):
+    with pytest.raises(InputError, match=r"http://ex.org/wide has 5,001 different relations"):
+        indexed(":wide " + " ; ".join(f":p{number} {number}" for number in range(5_001)) + " .")

@@ -7,6 +7,7 @@ from pyoxigraph import Quad
 
 from kbqa.errors import InputError
 from kbqa.graph.tables.kinds import TableKind, table_kind
+from kbqa.graph.tables.naming import as_it_looks
 from kbqa.graph.tables.rows import row_quads
 from kbqa.graph.tables.triples import triple_quads
 from kbqa.textfiles import Table, read_table
@@ -22,9 +23,15 @@ def read_tables(paths: list[Path], kind: TableKind | None, exclude: Collection[s
     if kind not in (None, *tables):
         raise InputError(f"a table holds triples or rows, not {kind!r}")
     for path in paths:
-        table = read_table(path)
+        table = _as_it_looks(read_table(path))
         if not table.rows:
             raise InputError("the table is empty", path)
         tables[kind or table_kind(table, path)][path] = table
     yield from triple_quads(tables["triples"], exclude)
     yield from row_quads(tables["rows"], exclude)
+
+
+def _as_it_looks(table: Table) -> Table:
+    for row in table.rows:
+        row.cells[:] = map(as_it_looks, row.cells)
+    return table._replace(rows=[row for row in table.rows if any(row.cells)])

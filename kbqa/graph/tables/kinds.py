@@ -43,7 +43,8 @@ def table_kind(table: Table, path: Path) -> TableKind:
         )
     if widths.most_common(1)[0][0] != 3 and len(first) != 3:
         return "rows"
-    body = [row.cells for row in table.rows[1:_SAMPLED_ROWS] if len(row.cells) == 3]
+    # Exports that were joined into one file repeat their header.
+    body = [row.cells for row in table.rows[1:_SAMPLED_ROWS] if len(row.cells) == 3 and row.cells != first]
     subjects, middles, objects = ([cells[index] for cells in body if cells[index]] for index in range(3))
     if len(first) > 3 or (middles and 2 * sum(map(looks_like_value, middles)) > len(middles)):
         return "rows"

@@ -1,6 +1,7 @@
 """IRIs and labels for what a table names. The same text always gives the same IRI."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from urllib.parse import quote, unquote
 
@@ -13,6 +14,7 @@ ENTITY = "urn:kbqa:entity/"
 RELATION = "urn:kbqa:relation/"
 CLASS = "urn:kbqa:class/"
 
+_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\0\u200b\ufeff")
 _UNSAFE = re.compile(r"[^\w.~-]+")
 _FULL_IRI = re.compile(r"<([a-zA-Z][\w+.-]*:[^\s<>]+)>|((?:https?://|urn:)[^\s<>]+)")
 
@@ -20,6 +22,15 @@ _FULL_IRI = re.compile(r"<([a-zA-Z][\w+.-]*:[^\s<>]+)>|((?:https?://|urn:)[^\s<>
 def escape(text: str) -> str:
     """One segment of an IRI. Letters of every script stay readable."""
     return _UNSAFE.sub(lambda match: quote(match.group(), safe=""), text) if text.strip(".") else "%2E" * len(text)
+
+
+def as_it_looks(cell: str) -> str:
+    """Cells that look the same are the same, however their accents and spaces are encoded."""
+    if cell.startswith('="') and cell.endswith('"') and '"' not in cell[2:-1]:  # keeps a spreadsheet off leading zeros
+        cell = cell[2:-1]
+    if cell.isascii() and "\0" not in cell:
+        return cell
+    return unicodedata.normalize("NFC", cell).translate(_UNSEEN).strip()
 
 
 def cell_text(iri: str) -> str:

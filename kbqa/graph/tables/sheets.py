@@ -12,8 +12,8 @@ from pyoxigraph import NamedNode
 
 from kbqa.errors import InputError
 from kbqa.graph.tables.cells import NEARLY_ALL, Values, is_missing, looks_like_value, read_values
-from kbqa.graph.tables.naming import CLASS, ENTITY, RELATION, escape, full_iri, is_excluded
-from kbqa.textfiles import Row, Table, file_suffix
+from kbqa.graph.tables.naming import CLASS, ENTITY, RELATION, as_it_looks, escape, full_iri, is_excluded
+from kbqa.textfiles import Row, Table, file_stem
 from kbqa.words import identifier_words, stem
 
 _NAME = re.compile(r"(full |display )?name|fullname|title|label|nom|nombre|nome|naam|titel|bezeichnung|名称|姓名|名字")
@@ -124,7 +124,7 @@ class Sheet:
 
 
 def table_words(path: Path) -> str:
-    name = path.name[: path.name.lower().rindex(file_suffix(path))]
+    name = as_it_looks(file_stem(path))
     return identifier_words(name) or name
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from datetime import date
@@ -79,8 +78,7 @@ def _facts(table: Table, path: Path) -> Iterator[Fact]:
 
 
 def _entity(cell: str) -> NamedNode:
-    """Cells that look the same are one node, however their accents and spaces are encoded."""
-    return full_iri(cell) or NamedNode(ENTITY + escape(unicodedata.normalize("NFC", cell).replace("\xa0", " ")))
+    return full_iri(cell) or NamedNode(ENTITY + escape(cell))
 
 
 def _predicate(cell: str) -> NamedNode:
