@@ -8,6 +8,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import asdict, replace
 from functools import cached_property
 from os import PathLike
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from kbqa.state import Linker
 
 __all__ = ["Report", "Settings", "Workspace"]
+
+_publishing: ContextVar[tuple[Workspace, dict[str, str]] | None] = ContextVar("publishing", default=None)
 
 
 class Workspace:
@@ -168,23 +171,34 @@ class Workspace:
 
     @contextmanager
     def publish_model(self, name: str) -> Iterator[Path]:
-        """Give an empty folder, which becomes the model of this name if the block ends without an error."""
-        folder, part = self._folder, new_id()
-        lease = folder.lease(part)
-        self._resources.callback(lease.release)
-        with folder.disk_errors():
+        """Give an empty folder, which becomes the model of this name if the block ends without an error.
+
+        Models that are published inside the block become current with it, or not at all.
+        """
+        folder, part, outer = self._folder, new_id(), _publishing.get()
+        parts = {name: part}
+        with folder.training(name):
+            self._resources.callback(folder.lease(part).release)
+            entered = _publishing.set((self, parts))
             try:
                 folder.part(part).mkdir(parents=True)
                 yield folder.part(part)
                 folder.flush_part(part)
-                self.catalog.record_model(name, part)
+                if outer and outer[0] is self:
+                    outer[1].update(parts)
+                    return
+                for each in parts.items():
+                    self.catalog.record_model(*each)
             except BaseException:
-                shutil.rmtree(folder.part(part), ignore_errors=True)
+                for unfinished in parts.values():
+                    shutil.rmtree(folder.part(unfinished), ignore_errors=True)
                 raise
+            finally:
+                _publishing.reset(entered)
             with folder.switching():
                 current = folder.read()
-                folder.write(replace(current, models={**current.models, name: part}))
-                self._manifest = replace(self._manifest, models={**self._manifest.models, name: part})
+                folder.write(replace(current, models=current.models | parts))
+                self._manifest = replace(self._manifest, models=self._manifest.models | parts)
                 prune(folder, self.catalog)
 
     def is_stale(self) -> bool:

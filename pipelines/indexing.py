@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from dataclasses import asdict
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from kbqa.errors import WorkspaceError
 from kbqa.pipelines.stages import graph_stages
 from kbqa.pipelines.synonyms import Vocabulary, read_synonyms
 from kbqa.workspace import Workspace
@@ -25,9 +22,8 @@ def index(source: Paths | rdflib.Graph, directory: str | PathLike[str] | None = 
     settings["text"] = settings.get("text") or ()
     if settings.get("synonyms"):
         settings["synonyms"] = [list(entry) for entry in read_synonyms(settings["synonyms"])]
-        if directory is not None:
-            _try_synonyms(source, directory, settings)
-    return Workspace.build(source, directory, linker=_linker, **settings)
+    check = None if directory is None else _check_definitions
+    return Workspace.build(source, directory, linker=_linker, check=check, **settings)
 
 
 def _linker(names: Names, language: str) -> Linker:
@@ -36,11 +32,7 @@ def _linker(names: Names, language: str) -> Linker:
     return NameLinker(names, language)
 
 
-def _try_synonyms(source: Paths | rdflib.Graph, directory: str | PathLike[str], settings: dict[str, Any]) -> None:
-    """On a throwaway index, so that a definition that cannot be read never replaces a working workspace."""
-    trial = {name: value for name, value in settings.items() if value is not None}
-    with suppress(WorkspaceError), Workspace.open(directory) as earlier:
-        trial = asdict(earlier.settings) | trial
-    with Workspace.build(source, None, **(trial | {"catalog_url": None})) as workspace:
-        if Vocabulary.of(workspace).definitions:
-            graph_stages(workspace)
+def _check_definitions(draft: Workspace) -> None:
+    """An index in which a definition cannot be read would answer nothing, so it never replaces a working one."""
+    if draft.report.facts and Vocabulary.of(draft).definitions:
+        graph_stages(draft)

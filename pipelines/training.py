@@ -71,20 +71,21 @@ def train(
         find_detector(detector)  # a misspelt name fails before the work, not after
     known, wrong = _with_feedback(with_answers(examples, workspace), workspace)
     model = copy.deepcopy(shipped_model())
-    run = _Run(_replaced(stages, graph_stages(workspace, model)[2]), workspace, model, known, wrong)
-    run.learner.first_pass(run.exercises)
-    run.learn_definitions()
-    if not (model.knowledge.definitions or any(exercise.solved for exercise in run.exercises)):
-        raise InputError(
-            f"no program gives the answer to any of the {len(known):,} examples, such as “{known[0].question.text}”. "
-            "Check that their answers are IRIs, labels or values of this graph"
-        )
-    if detector:
-        run.learn_detector(detector)
-    for _ in range(1 + (len(known) >= _FEWEST_TO_REVIEW_TWICE)):
-        run.learner.review(run.exercises)
-    run.learner.conclude(run.exercises)
+    # The whole run, so that a second trainer is refused at once and a detector is published with its ranker.
     with workspace.publish_model(RANKER_MODEL) as folder:
+        run = _Run(_replaced(stages, graph_stages(workspace, model)[2]), workspace, model, known, wrong)
+        run.learner.first_pass(run.exercises)
+        run.learn_definitions()
+        if not (model.knowledge.definitions or any(exercise.solved for exercise in run.exercises)):
+            raise InputError(
+                f"no program gives the answer to any of the {len(known):,} examples, such as "
+                f"“{known[0].question.text}”. Check that their answers are IRIs, labels or values of this graph"
+            )
+        if detector:
+            run.learn_detector(detector)
+        for _ in range(1 + (len(known) >= _FEWEST_TO_REVIEW_TWICE)):
+            run.learner.review(run.exercises)
+        run.learner.conclude(run.exercises)
         model.save(folder / RANKER_FILE)
     exercises = run.exercises
     report = TrainingReport(

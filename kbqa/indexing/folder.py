@@ -10,10 +10,11 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
@@ -90,15 +91,24 @@ class Folder:
     def indexing(self) -> Iterator[None]:
         """Be the only indexer of this workspace, which is created if the folder is missing or empty."""
         self._refuse_if_foreign()
+        with self._alone("index", "indexing"):
+            if not (self.path / MANIFEST).exists():
+                self.write(Manifest())
+            yield
+
+    def training(self, model: str) -> AbstractContextManager[None]:
+        """Be the only trainer of this model: of two, the later would undo the other's work."""
+        return self._alone(f"train-{quote(model, safe='')}", f"training `{model}` in")
+
+    @contextmanager
+    def _alone(self, job: str, doing: str) -> Iterator[None]:
         with self.disk_errors():
-            lock = FileLock(self.path / _LOCKS / "index.lock", timeout=0)
+            lock = FileLock(self.path / _LOCKS / f"{job}.lock", timeout=0)
             try:
                 lock.acquire()
             except Timeout:
-                raise WorkspaceError(f"another process is indexing {self.path}. Try again when it is done") from None
+                raise WorkspaceError(f"another process is {doing} {self.path}. Try again when it is done") from None
             try:
-                if not (self.path / MANIFEST).exists():
-                    self.write(Manifest())
                 yield
             finally:
                 lock.release()

@@ -97,6 +97,23 @@ def test_a_model_is_published_whole_or_not_at_all(folder):
         assert [name for name, _ in trainer.catalog.models()] == ["ranker", "ranker"]
 
 
+def test_models_trained_together_are_published_together(folder):
+    def train(workspace, finish):
+        with workspace.publish_model("ranker") as ranker:
+            with workspace.publish_model("detector") as detector:
+                (detector / "weights").write_text("new")
+            assert not reader.is_stale()
+            finish(ranker / "weights")
+
+    with Workspace.open(folder) as reader, Workspace.open(folder) as trainer:
+        with pytest.raises(WorkspaceError):
+            train(trainer, Path.read_text)
+        assert (trainer.model_path("detector"), parts(folder)) == (None, 2)
+        train(trainer, lambda path: path.write_text("second"))
+    with Workspace.open(folder) as later:
+        assert (contents(later)[1], (later.model_path("detector") / "weights").read_text()) == ("second", "new")
+
+
 def test_training_and_indexing_at_once_both_count(folder, changed_company):
     with Workspace.open(folder) as trainer, trainer.publish_model("ranker") as model:
         Workspace.build(changed_company, folder).close()
@@ -225,12 +242,16 @@ def test_a_killed_writer_loses_nothing_and_blocks_nobody(folder, changed_company
     if action != "train":
         with pytest.raises(WorkspaceError, match="another process is indexing"):
             Workspace.build(changed_company, folder)
+    else:
+        with Workspace.open(folder) as second, pytest.raises(WorkspaceError, match="is training `ranker`"):
+            publish(second, "third")
     writer.kill()
     assert writer.wait() == -signal.SIGKILL
     assert opened(folder) == ("Ada Byron", "first", 1)
     with Workspace.build(changed_company, folder) as workspace:
         assert contents(workspace) == ("Ada Lovelace", "first", 1)
         assert (parts(folder), len(workspace.catalog.generations())) == (2, 1)
+        publish(workspace, "third")
 
 
 def test_a_full_disk_loses_nothing(folder, python):
