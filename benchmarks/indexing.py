@@ -3,7 +3,6 @@
 import argparse
 import gzip
 import logging
-import re
 import resource
 import sys
 import tempfile
@@ -44,44 +43,25 @@ def index(graph: Path, folder: Path) -> None:
         print(f"({workspace.report.facts:,} triples, {workspace.names.size:,} names, {size:,.0f} MB on disk)")
 
 
-def run(job: Callable[[Path, Path], None], graph: Path) -> Cost:
+def run(job: Callable[[Path, Path], None], graph: Path, kept: Path | None) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         wall, cpu = time.perf_counter(), time.process_time()
-        job(graph, Path(folder))
+        job(graph, kept or Path(folder))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
         return Cost(time.perf_counter() - wall, time.process_time() - cpu, peak)
 
 
-def measure(title: str, job: Callable[[Path, Path], None], graph: Path) -> Cost:
-    """Each job has a process of its own, so its imports and its peak memory are its own."""
+def measure(title: str, job: Callable[[Path, Path], None], graph: Path, kept: Path | None = None) -> Cost:
+    """Each job has a process of its own, so its imports and its peak memory are its own. It may write to `kept`."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        cost = pool.submit(run, job, graph).result()
+        cost = pool.submit(run, job, graph, kept).result()
     print(f"{title:<24}{cost.wall:7.1f} s{cost.cpu:7.1f} CPU-s{cost.megabytes:7.0f} MB", flush=True)
     return cost
-
-
-def write_copies(graph: Path, target: Path, copies: int) -> None:
-    """Copies that share their vocabulary and typed values, but no entity, name or text."""
-    with gzip.open(target, "wt", encoding="utf-8", compresslevel=1) as out:
-        for copy in range(copies):
-            with gzip.open(graph, "rt", encoding="utf-8") as lines:
-                for line in lines:
-                    subject, predicate, value = line.split(" ", 2)
-                    if not predicate.endswith("#type>"):
-                        value = renamed(value, copy)
-                    out.write(f"{renamed(subject, copy)} {predicate} {value}")
-
-
-def renamed(term: str, copy: int) -> str:
-    if term.startswith('"'):
-        return term if '"^^<' in term else f'"{chr(ord("a") + copy % 26) * (1 + copy // 26)}{term[1:]}'
-    return re.sub("://|^_:", rf"\g<0>c{copy}.", term, count=1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--scale", type=int, metavar="N", help="also index a graph N times as large")
     options = parser.parse_args()
     graph = options.data / "graphs" / "nomisma.nt.gz"
     parsing = measure("rdflib, parse only", parse_with_rdflib, graph)
@@ -90,11 +70,6 @@ def main() -> None:
     print(
         f"Indexing takes {indexing.wall / parsing.wall:.2f} of the parse and {indexing.wall / loading.wall:.1f} loads"
     )
-    if options.scale:
-        with tempfile.TemporaryDirectory() as folder:
-            write_copies(graph, large := Path(folder, "large.nt.gz"), options.scale)
-            scaled = measure(f"kbqa, index {options.scale} copies", index, large)
-        print(f"{options.scale} times the graph takes {scaled.wall / indexing.wall:.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -82,6 +82,7 @@ def _open_sqlite(path: Path, durable: bool) -> sqlite3.Connection:
     uri = path.as_uri() + ("?immutable=1" if frozen else "")
     connection = sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, check_same_thread=False)
     connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+    connection.execute("PRAGMA cache_size = -32768")  # KiB, to hold the index that nodes enter in random order
     connection.execute("PRAGMA journal_size_limit = 4194304")
     return connection
 

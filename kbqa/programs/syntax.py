@@ -8,6 +8,8 @@ from decimal import Decimal
 from functools import reduce
 from typing import Any, TypeVar, get_args
 
+from pyoxigraph import Literal
+
 from kbqa.errors import ProgramError
 from kbqa.graph.schema import Schema
 from kbqa.graph.terms import Term
@@ -166,13 +168,20 @@ class _Parser:
             raise tokens.expected('a "name" in quotes, an <IRI>, all(class) or ends(relation)')
         text = tokens.string()
         if tokens.peek().kind == "language":
-            return (Term(text, "literal", language=tokens.next().text[1:]),)
+            return (Term(text, "literal", language=self.language()),)
         if tokens.accept("^^"):
             return (Term(text, "literal", tokens.take("iri", "the <IRI> of a datatype").text[1:-1]),)
         terms = tuple(self.resolve(text)) if self.resolve else (Term(text, "literal"),)
         if not terms:
             raise tokens.error(f"nothing in the graph is named {text!r}", token)
         return terms
+
+    def language(self) -> str:
+        token = self.tokens.next()
+        try:
+            return str(Literal("", language=token.text[1:]).language)
+        except ValueError as error:
+            raise self.tokens.error(f"{token.text} is not a language tag: {error}", token) from None
 
     def name(self, names: Names, what: str) -> str:
         if self.tokens.peek().kind not in ("iri", "word", "label", "string"):

@@ -122,11 +122,12 @@ def test_unreadable_values_are_counted(run, text, count):
         ('all(state).where(founded < "01/02/2024")', "unambiguous date"),
         ('"Texas', "never closed"),
         ("", "the program ends"),
+        ('"Red"@e-gb', "column 6: @e-gb is not a language tag"),
         ("(" * 500, "nests more than"),
         ("all(state)" + ".follow(borders)" * 500, "nests more than"),
         (" " * 100_001, "the limit is 100,000"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_faults_are_named(run, text, message):
     with pytest.raises(ProgramError, match=re.escape(message)):
