@@ -119,7 +119,7 @@ def _sections(files: tuple[Document, ...]) -> tuple[Passage, ...]:
 
     sections = tuple(section for file in files for section in sections_of(file) if section.text.strip())
     if not sections:
-        raise InputError("holds no text besides headings", files[0].path)
+        raise InputError("holds no text besides markup", files[0].path)
     return sections
 
 

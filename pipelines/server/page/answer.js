@@ -54,7 +54,8 @@ function alternatives(answer, choose) {
     ];
     return button(label, () => choose(other), { class: "reading" });
   };
-  return section(answer.status === "answered" ? "Other readings" : "Did you mean", answer.alternatives.map(option));
+  const declined = answer.alternatives[0].reading ? "Did you mean" : "Too unsure to give";
+  return section(answer.status === "answered" ? "Other readings" : declined, answer.alternatives.map(option));
 }
 
 export function problem(title, text, ...actions) {

@@ -9,11 +9,12 @@ const KINDS = { question: "Question", passage: "Passage read", candidate: "Answe
 
 const isAnswer = (node) => node.kind === "answer" || node.kind === "candidate";
 
-// Each node goes below all that lead to it. Two passages may lead to each other; the later edge then points up.
+// Each node goes below all that lead to it. Where passages lead to each other, the one with the answer goes lower.
 function assignRows(nodes, edges) {
   const down = [];
+  const hosts = new Set(edges.filter((edge) => edge.target.kind === "answer").map((edge) => edge.source));
   const reaches = (from, to) => from === to || down.some((edge) => edge.upper === from && reaches(edge.lower, to));
-  for (const edge of edges) {
+  for (const edge of edges.toSorted((a, b) => hosts.has(a.source) - hosts.has(b.source))) {
     const [upper, lower] = reaches(edge.target, edge.source) ? [edge.target, edge.source] : [edge.source, edge.target];
     down.push(Object.assign(edge, { upper, lower }));
   }
@@ -89,7 +90,8 @@ function drawNode({ kind, label, text, x, y, width }) {
 
 export function drawCognitiveGraph(graph) {
   const nodes = graph.nodes.map((node) => {
-    const text = clipped(node.label, node.kind === "question" ? 90 : 28);
+    const name = node.kind === "passage" ? node.label.replace(/(?<=\S) \(.*\)$/, "") : node.label;
+    const text = clipped(name, node.kind === "question" ? Math.min(90, Math.floor(innerWidth / 10)) : 28);
     return { ...node, text, width: widthOf(text, 13) + 2 * PADDING, above: [] };
   });
   const edges = graph.edges

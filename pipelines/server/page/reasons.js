@@ -49,7 +49,12 @@ function attendedWords(step) {
   return words.length > 0 && html("ul", { class: "attended", "aria-label": "Attended words" }, items);
 }
 
-const outcome = (step) => (step.answers.length > 0 || !step.attention) && html("span", { class: "outcome" }, inline(step));
+// A step that finds words has them as its answers too, and they are shown once.
+function outcome(step) {
+  const words = new Set(having("text", step.attention).map(({ text }) => text));
+  const adds = !step.attention || step.answers.some(({ label }) => !words.has(label));
+  return adds && html("span", { class: "outcome" }, inline(step));
+}
 
 function step(each) {
   const line = [each.question, outcome(each)];
