@@ -57,7 +57,9 @@ def wrong_passages(reasoner: nmn.ModuleNetwork, examples: list[Example]) -> None
     """Each question with a random other passage. Some, such as "the longest field goal", fit that one too."""
     draws, passages = random.Random(0), list(dict.fromkeys(each.question.passages for each in examples))
     others = ([passage for passage in passages if passage != each.question.passages] for each in examples)
-    questions = [replace(each.question, passages=draws.choice(some)) for each, some in zip(examples, others, strict=True)]
+    questions = [
+        replace(each.question, passages=draws.choice(some)) for each, some in zip(examples, others, strict=True)
+    ]
     declined = defaultdict(list)
     for example, question, answer in zip(examples, questions, reasoner.answer(questions), strict=True):
         # A passage's id begins with its subject, such as `nfl_`.

@@ -13,33 +13,34 @@ def _words(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
 
 
-MORE = "more|larger|bigger|higher|greater|longer|farther|heavier|most|largest|biggest|highest|greatest|longest|farthest"
-LESS = "less|fewer|smaller|lower|shorter|lighter|least|fewest|smallest|lowest|shortest"
+_GREAT = "(?:larg|bigg|high|great|long|farth|heavi|tall|deep|wid|fast)"
+_LITTLE = "(?:few|small|low|short|light|shallow|narrow|cheap|slow)"
+_MORE, _LESS = f"more|most|{_GREAT}e(?:r|st)", f"less|least|{_LITTLE}e(?:r|st)"
+_OF_COUNTS = ("more", "most", "fewer", "less", "fewest", "least")
 _VERBS = "did|do|does|was|were|is|are|had|has|have|would|could|will|didn|weren|aren|wasn"
 _PREPOSITIONS = "in|of|for|by|during|on|at|from|between|over|under|after|before|with|to|than|according|across"
 
 _ORDERS = [
-    (_words(MORE), "num-gt"),
-    (_words(LESS), "num-lt"),
+    (_words(_MORE), "num-gt"),
+    (_words(_LESS), "num-lt"),
     (_words("later|latest|last|second|recent|recently|newer"), "date-gt"),
     (_words("first|earlier|earliest|sooner|before"), "date-lt"),
 ]
 _OR = _words(r"or(?! (?:more|older|over|less|younger|higher|above|later)\b)")
 _VERB, _BREAK = _words(_VERBS), _words(rf"{_VERBS}|{_PREPOSITIONS}|the|there|that|who|made|[a-z]{{3,}}ed|living")
-_EXTREME = _words(
-    r"(second[ -]|2nd )?(?:(longest|largest|biggest|highest|greatest|farthest|heaviest|most)"
-    "|shortest|smallest|lowest|least|fewest|lightest)"
-)
-_FURTHER_RANK = _words(r"(?:third|3rd|fourth|4th|fifth|two|three)[ -](?:\w+est|most|least)|top \w+")
+_EXTREME = _words(f"(?<!at )(second[ -]|2nd )?(?:(most|{_GREAT}est)|least|{_LITTLE}est)")
+_BEYOND_REACH = _words(r"(?:third|3rd|fourth|4th|fifth|two|three)[ -](?:\w+est|most|least)|top \w+|before or after")
 _ORDINAL = _words(r"(?:first|second|third|fourth|last|final)(?! (?:two )?(?:half|quarter|period|week|month|year)s?)")
 _ENDS_OPTION = _words(f"{_BREAK.pattern}|together|altogether|have")
 _HOW_MANY = _words("how (?:many|much)|what (?:is|was) the (?:total )?number of|what percent(?:age)?|count the")
 _HOW = _words(r"how \w+|what (?:was|is|were)(?= the)")
 _TIME = _words("how many (?:total )?(years|months|days)|how long")
+_AGE = _words("how old (?:was|were) (.+?) when")
+_MARGIN = _words("did (.+?) (?:beat|lead|trail|exceed|defeat|outscore)")
 _SEQUENCE = _words("after|before|since|following|prior to")
 _PERCENT = re.compile(r"percent|%", re.IGNORECASE)
 _NOT = re.compile(r"\bnot\b|n['’]t\b", re.IGNORECASE)
-_COMPARATIVE = _words(f"{MORE}|{LESS}|older|younger")
+_COMPARATIVE = _words(f"{_MORE}|{_LESS}|older|younger")
 _THAN = _words(r"than(?! \d)|compared (?:to|with)|versus|vs|as opposed to")
 _CHANGE = _words(r"differen\w+|(?:in|de)creas\w+|drop\w*|ris\w+|rose|gr[eo]w\w*|f[ae]ll|chang\w+|declin\w+|gap")
 _TOTAL = _words("total|combined|altogether|together|either|all|both")
@@ -52,7 +53,7 @@ _YES_OR_NO = re.compile(rf"\s*(?:{_VERBS})\b", re.IGNORECASE)
 def hints_for(question: str) -> list[Sketch]:
     """The programs of the first kind of wording that fits. The answer decides among them."""
     wording = _Wording(question)
-    if _FURTHER_RANK.search(question):
+    if _BEYOND_REACH.search(question):
         return []
     kinds: list[Callable[[], Iterator[Sketch]]] = (
         [wording.times, wording.complements, wording.differences, wording.amounts]
@@ -73,15 +74,22 @@ class _Wording:
     def choices(self) -> Iterator[Sketch]:
         joint = _OR.search(self.text)
         assert joint
-        marks = [found.end() for found in re.finditer(r"[:?]|,(?!\d)| - ", self.text[: max(joint.start() - 2, 0)])]
-        opening = next((mark for mark in marks if self.text[mark - 1] in ":?"), marks[0] if marks else None)
+        head = min(filter(None, (_WHO.search(self.text), _VERB.search(self.text))), key=re.Match.start, default=joint)
+        # After "Was it higher in A, B or C", a comma is one of the list's own.
+        signs = ["[:?]| - ", ", "] if head.re is _WHO else ["[:?]| - "]
+        marks = (re.compile(sign).search(self.text, head.end(), joint.start() - 2) for sign in signs)
+        opening = next((mark.end() for mark in marks if mark), None)
+        if not opening and (
+            mark := re.compile(r"(?:first|last|er|most|more|less), ").search(self.text, 0, joint.start())
+        ):
+            opening = mark.end()
         cues = ((order, pattern.search(self.text, 0, opening or self.end)) for pattern, order in _ORDERS)
         order, cue = next(((order, cue) for order, cue in cues if cue), ("", None))
         if not cue or not self._plain(*(options := self._options(joint, opening, cue))):
             return
         readings = [(order, list(map(self._find, options)))]
         if opening and order.startswith("num") and self._plain(things := self._noun(cue.end(), opening)):
-            by = "count" if cue[0].lower() in ("more", "most", "fewer", "less", "fewest", "least") else "num"
+            by = "count" if cue[0].lower() in _OF_COUNTS else "num"
             readings.append(
                 (f"{by}{order[3:]}", [Sketch("filter", (self._find(things),), (each,)) for each in options])
             )
@@ -89,6 +97,8 @@ class _Wording:
             yield call("option", reduce(partial(call, f"compare-{by}"), sides))
 
     def times(self) -> Iterator[Sketch]:
+        if age := _AGE.search(self.text):
+            yield call("time-diff", self._find(age.span(1)), self._find(self._trimmed(age.end(), self.end)))
         if not (head := _TIME.search(self.text)) or _THAN.search(self.text) or _EXTREME.search(self.text):
             return
         unit = next(ending for ending, name in TIME_UNITS.items() if name == (head[1] or "years").lower())
@@ -126,10 +136,22 @@ class _Wording:
             sides = self._trimmed(cue.end(), than.start()), self._trimmed(than.end(), self.end)
         elif _CHANGE.search(self.text):
             sides = self._between(head.end())
-        if sides and self._plain(*sides):
-            nouns = (self._noun(cue.end(), side[1]) for side in sides if (cue := _EXTREME.search(self.text, *side)))
-            shared = next(filter(self._plain, nouns), None)
-            yield call("subtract", *(call("find-num", self._events(side, shared)) for side in sides))
+        elif margin := _MARGIN.search(self.text):
+            sides = margin.span(1), self._trimmed(margin.end(), self.end)
+        if not sides or not self._plain(*sides):
+            return
+        nouns = (self._noun(ranked.end(), side[1]) for side in sides if (ranked := _EXTREME.search(self.text, *side)))
+        shared = next(filter(self._plain, nouns), None)
+        left, right = (self._events(side, shared) for side in sides)
+        if shared and _words("his|her|its|their").search(self.text, *sides[1]) and left.inputs and right.inputs:
+            right = right._replace(inputs=left.inputs)  # "Ada's longest jump than her shortest"
+        yield call("subtract", call("find-num", left), call("find-num", right))
+        if cue and cue[0] in _OF_COUNTS and not shared and self._plain(things := self._noun(*sides[0])):
+            conditions = [self._trimmed(things[1], sides[0][1]), sides[1]]
+            if self._plain(*conditions):
+                yield call(
+                    "subtract", *(call("count", self._filtered(self._find(things), each)) for each in conditions)
+                )
 
     def amounts(self) -> Iterator[Sketch]:
         head = self.how_many or _HOW.search(self.text)
@@ -142,7 +164,7 @@ class _Wording:
             yield call("find-num", self._events(self._trimmed(start, self.end)))
             return
         yield call("find-num", self._find(body))
-        if _UNEXPRESSED.search(self.text) or self.text[: self.end].endswith(" by"):
+        if _UNEXPRESSED.search(self.text) or re.search(r"^by | by\W*$", self.text, re.IGNORECASE):
             return
         if self.how_many and self._plain(things := self._noun(body[0], self.end)):
             yield call("count", self._filtered(self._find(things), (0, head.start()), (things[1], self.end)))
@@ -164,9 +186,10 @@ class _Wording:
             owner = re.compile(r"\b(?:the|\w+['’]s) $").search(self.text, head.end(), ranked.start())
             start = owner.start() if owner else ranked.start()
             role = self._trimmed(head.start(), start)
-            readings = [self._events((start, self.end), role)]
+            sort = self._noun(head.end(), start)  # "Which tower is the tallest?" is of towers
+            readings = [self._events((start, self.end), sort if self._plain(sort) else role)]
             if ranked[0].lower() == "most" and self._plain(things := self._noun(ranked.end(), self.end)):
-                readings.append(self._filtered(self._find(things), (things[1], self.end)))
+                readings.insert(0, self._filtered(self._find(things), (things[1], self.end)))
             yield from (call("span", Sketch("relocate", (events,), (role,))) for events in readings)
             if ranked.re is _EXTREME:
                 return

@@ -94,7 +94,9 @@ class Lesson:
         passage, module = self.problem.passage, sketch.module
         numbers = np.array([number.value for number in passage.numbers])
         if module in ("add", "subtract"):
-            left, right = (np.unique(self._reach(each))[:_MOST_VALUES] for each in sketch.inputs)
+            counts = np.arange(_LARGEST_COUNT // 2)  # or almost any number would be within reach
+            sides = (counts if each.module == "count" else self._reach(each) for each in sketch.inputs)
+            left, right = (np.unique(side)[:_MOST_VALUES] for side in sides)
             return (left[:, None] + right if module == "add" else abs(left[:, None] - right)).ravel()
         if module.startswith(("time-diff", "duration")):
             times = passage.date_table[

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from kbqa.programs.stored_values import MONTHS
 from kbqa.text.nmn.generated.writing import Page, capitalised, fill, people, places
+from kbqa.text.nmn.language import DECLINE
 from kbqa.text.nmn.lessons import Lesson
 
-_QUESTIONS = 10
+_QUESTIONS = 7
 # What was done, as in the text, after "did" and as a noun; and to what.
 _DEEDS = [
     deed.split("/")
@@ -35,11 +36,15 @@ class _Happening(NamedTuple):
 def chronicle(random: Random) -> list[Lesson]:
     page, unit = Page(), random.choice(["years"] * 4 + ["months", "days"])
     step = {"years": range(400, 6_000), "months": range(35, 150), "days": range(2, 25)}[unit]
-    start, cast, sites = date(random.randint(1100, 1990), random.randint(1, 6), 9), people(random, 2), places(random, 8)
+    start, cast, sites = date(random.randint(1100, 1990), random.randint(1, 6), 9), people(random, 2), places(random, 9)
     days = [start := start + timedelta(random.choice(step)) for _ in range(random.randint(4, 6))]
     if random.random() < 0.5:
         random.shuffle(days)
     happenings, period = [], fill(random, _PERIODS, place=sites.pop())
+    born = min(days).year - random.randint(18, 50)
+    (birth,) = page.write(
+        fill(random, f"{cast[0]} [was born in *{born}|(born *{born}) came from {sites.pop()}]") + ". "
+    )
     for day, (past, base, noun, thing) in zip(days, random.sample(_DEEDS, len(days)), strict=False):
         agent, thing = random.choice(cast), fill(random, thing, place=sites.pop())
         told = f"{agent} {past} {thing}"
@@ -57,6 +62,14 @@ def chronicle(random: Random) -> list[Lesson]:
     ending = "" if unit == "years" else f"-{unit}"
     both = [tuple((each,) for each in marked)]
     page.ask(fill(random, question), _between(first, last, unit), f"duration{ending}", {f"duration{ending}": both})
+    for each in happenings[:2]:
+        if each.told.startswith(cast[0]):
+            question = fill(random, f"How old was {cast[0]} when [he|she]{each.told.removeprefix(cast[0])}?")
+            page.ask(question, each.day.year - born, "time-diff", {"time-diff": [((birth,), (each.place,))]})
+    one, other = random.sample(happenings, 2)
+    page.ask(
+        fill(random, f"[Did {one.asked}|Was {one.named}] [before or after|before|after] {other.named}?"), "", DECLINE
+    )
     for _ in range(_QUESTIONS):
         _ask(random, page, *random.sample(happenings, 2), unit, ending)
     return list(page.lessons.values())

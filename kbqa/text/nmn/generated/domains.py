@@ -70,7 +70,7 @@ _MATCH = Domain(
     "player",
     "[|||rookie |veteran |{team} ]",
     "[scored|made]",
-    "[{a} [missed|was wide on] a {n}-yard field goal [attempt|try|]|{team} [led|trailed] {score}|{a} was sacked for a loss"
+    "[{a} had a {n}-yard [catch|run|gain] to set up the score|{a} [missed|was wide on] a {n}-yard field goal [attempt|try|]|{team} [led|trailed] {score}|{a} was sacked for a loss"
     " of {n} yards|{team} drove to the {n}-yard line|{a} was intercepted by {b}|{team} fell to {score}|{a} finished with"
     " {n} yards|{team} [took the lead|tried to rally|would respond]]",
 )  # fmt: skip
@@ -90,7 +90,7 @@ def _dealings(unit: str, extremes: str, agent: str, happened: str, *kinds: str) 
                 tuple(names.split(", ")),
                 f"[{{a}} {past} [a|another|a new|a further] *{noun} [of {amount}|[of|totalling] {amount} [for|with] {{b}}"
                 f"|({amount})]|a *{noun} of {amount} [was {past} by|came from] {{a}}"
-                f"|{{a}} {past} a {{n}}-{unit[:-1]} *{noun}]",
+                f"|{{a}} {past} a {{n}}-{unit[:-1]} *{noun}|{{a}} {past} a [single |]*{noun}, [which came to|of] {amount}]",
                 (("a", past, base),),
                 range(5, 950),
                 pair=f"{{a}} {past} {plural(noun)} of *{{n}} and *{{m}} {unit}",
@@ -108,7 +108,11 @@ def _dealings(unit: str, extremes: str, agent: str, happened: str, *kinds: str) 
 
 
 def plural(noun: str) -> str:
-    return noun[:-1] + "ies" if noun[-2:] == "ry" else noun + ("es" if noun.endswith(("s", "ch", "sh")) else "s")
+    return (
+        noun[:-1] + "ies"
+        if noun[-2:] in ("ry", "ty", "ny")
+        else noun + ("es" if noun.endswith(("s", "ch", "sh")) else "s")
+    )
 
 
 _SIZE, _LENGTH = "largest smallest larger smaller", "longest shortest longer shorter"

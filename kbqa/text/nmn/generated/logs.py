@@ -5,12 +5,11 @@ from random import Random
 from typing import NamedTuple
 
 from kbqa.text.nmn.generated.domains import DOMAINS, Domain, EventKind, plural
-from kbqa.text.nmn.generated.writing import Marks, Page, capitalised, fill, people, places
+from kbqa.text.nmn.generated.writing import Marks, Page, capitalised, fill, people, places, spelt
 from kbqa.text.nmn.language import DECLINE
 from kbqa.text.nmn.lessons import Lesson
 
-_QUESTIONS = 13
-_NUMBER_WORDS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six"}
+_QUESTIONS = 15
 
 
 class Event(NamedTuple):
@@ -24,7 +23,7 @@ class Event(NamedTuple):
 
 def log(random: Random) -> list[Lesson]:
     report = _Report(random, random.choice(DOMAINS))
-    askers = [report.count] * 4 + [report.extreme, report.who] * 2 + [report.several]
+    askers = [report.count] * 4 + [report.extreme, report.who] * 2 + [report.several] * 2
     for _ in range(_QUESTIONS):
         name = random.choice(random.choice(report.events).kind.names)
         random.choice(askers)(name, [event for event in report.events if name in event.kind.names])
@@ -78,19 +77,26 @@ class _Report:
     def several(self, name: str, events: list[Event]) -> None:
         domain, things, draw = self.domain, plural(name), self.random.random()
         sizes, (most, least, more, _) = [event.size for event in events], domain.extremes
-        role, verb, _ = events[0].kind.roles[0]
+        role, verb, base = events[0].kind.roles[0]
         by_agent = {self._surname(event, role): list[Event]() for event in events}
         for event in events:
             by_agent[self._surname(event, role)].append(event)
         totals = {agent: sum(event.times for event in some) for agent, some in by_agent.items()}
-        if draw < 0.35 and len(set(list(totals.values())[:2])) == 2:
+        if draw < 0.4 and len(set(list(totals.values())[:2])) == 2:
             first, second = self.random.sample(list(totals)[:2], 2)
-            word = self.random.choice(["more", "fewer"])
-            answer = first if (totals[first] > totals[second]) == (word == "more") else second
+            word, leader = self.random.choice(["more", "fewer"]), max(by_agent.values(), key=len)
             marks = {"find": [_marks(events)] * 2, "filter": [_marks(by_agent[each]) for each in (first, second)]}
-            question = fill(self.random, f"Who {verb} {word} {things}, {first} or {second}?")
-            self.page.ask(question, answer, f"compare-count-{'gt' if word == 'more' else 'lt'}", marks)
-        elif draw < 0.5:
+            if draw < 0.14:
+                answer = first if (totals[first] > totals[second]) == (word == "more") else second
+                question = fill(self.random, f"Who {verb} {word} {things}, {first} or {second}?")
+                self.page.ask(question, answer, f"compare-count-{'gt' if word == 'more' else 'lt'}", marks)
+            elif draw < 0.28:
+                question = fill(self.random, f"How many {word} {things} did {first} {base} than {second}?")
+                self.page.ask(question, abs(totals[first] - totals[second]), "count", marks)
+            elif not self.has_groups and sum(len(some) == len(leader) for some in by_agent.values()) == 1:
+                question = f"[Who|Which {domain.agent}] {verb} the most {things}?"
+                self._ask(question, self._surname(leader[0], role), "relocate", events, events)
+        elif draw < 0.52:
             question = (
                 f"[What was the average size of the {things}|How many {domain.unit} was the third {most} {name}"
                 f"|Who {verb} the [two|three] {most} {things}|[Was there a|Did {self.cast[0]} have a] {name}"
@@ -100,7 +106,7 @@ class _Report:
             self.page.ask(fill(self.random, question), "", DECLINE)
         elif self.has_groups:
             return
-        elif draw < 0.8:
+        elif draw < 0.78:
             condition, kept = self._condition(events, thresholds=False)
             question = (
                 f"[How many total {domain.unit} of {things} were {domain.happened}|What was the total [size|length|value]"
@@ -108,6 +114,11 @@ class _Report:
             )
             if kept:
                 self._ask(question, sum(event.size for event in kept), "sum", events, kept)
+        elif len(owned := max(by_agent.values(), key=len)) > 1 and draw < 0.88:
+            sizes, owner = [event.size for event in owned], self._surname(owned[0], role)
+            question = f"How many {domain.unit} {more} was {owner}'s {most} {name} than [his|her] {least}[ {name}|]?"
+            marks = {"find": [_marks(events)] * 2, "filter": [_marks(owned)] * 2}
+            self.page.ask(fill(self.random, question), max(sizes) - min(sizes), "subtract", marks)
         elif len(events) > 1:
             question = (
                 f"[How many {domain.unit} {more} was the {most} {name} than the {least}[ {name}|]"
@@ -146,6 +157,9 @@ class _Report:
             return f"[in|in|during] {name}", [event for event in events if event.period in stretches[name]]
         if draw < 0.65 and thresholds:
             limit = max(self.random.choice(events).size + self.random.randint(-9, 9), 2)
+            if self.random.random() < 0.15:
+                size = self.random.choice(events).size
+                return f"of [exactly |]{size} {domain.unit}", [event for event in events if event.size == size]
             if self.random.random() < 0.6:
                 words = f"[over|of more than|{domain.extremes[2]} than|above] {limit} {domain.unit}"
                 return words, [event for event in events if event.size > limit]
@@ -172,7 +186,7 @@ class _Report:
             random.randint(2, 6) if self.has_groups and kind.group and draw < 0.4 else 1,
         )
         template = kind.group if times > 1 else kind.pair if kind.pair and draw > 0.9 else kind.clause
-        fields = {"n": sizes[0], "m": sizes[1], "k": random.choice([times, _NUMBER_WORDS.get(times)]), **self._extras()}
+        fields = {"n": sizes[0], "m": sizes[1], "k": spelt(random, times), **self._extras()}
         clause = fill(random, template, **fields, a=f"{title} {agents['a']}".strip(), b=agents["b"])
         when, lead = domain.periods[period], "[||||{team} [responded|struck|moved ahead|went on] [as|when] ]"
         if first:

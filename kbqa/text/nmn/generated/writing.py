@@ -19,6 +19,21 @@ _FIRST_NAMES = (
     "|Victor|Wendy|Yusuf|Zoe|Josh|Kris|Drew|Marcus|Andre|Jay|Neil|Phil|Ryan|Steve|Chad|DeShawn|T. J.]"
 )
 _COMMON_SURNAMES = "[Smith|Brown|Jones|Garcia|Miller|Davis|Wilson|Moore|Clark|Lewis|Young|Hall|Green|Adams|Baker|Chen]"
+_NUMBER_WORDS = (
+    "no",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+)
 _ROOT = "[Al|Bar|Cor|Dal|El|Fen|Gar|Hal|Is|Jor|Kel|Lan|Mor|Nor|Os|Pel|Ras|Sto|Tal|Ul|Ver|Wes|Yar|Zan][||a|e|i|o|en|ar]"
 
 
@@ -47,6 +62,11 @@ def _distinct(random: Random, template: str, count: int) -> list[str]:
     return list(names)
 
 
+def spelt(random: Random, number: int) -> str:
+    """Mostly in words, if it is small."""
+    return _NUMBER_WORDS[number] if number < len(_NUMBER_WORDS) and random.random() < 0.7 else str(number)
+
+
 def capitalised(sentence: str) -> str:
     return re.sub(r"^\*?[a-z]", lambda found: found[0].upper(), sentence)
 
@@ -72,7 +92,7 @@ class Page:
     def ask(
         self, question: str, answer: object, module: str, marks: Mapping[str, Sequence[Marks]] | None = None
     ) -> None:
-        """The program is the hint that uses `module`. `marks` has those of each call of a module, in their order."""
+        """The program is the first hint that uses `module`. `marks` has those of each call of a module, in their order."""
         self._passage = self._passage or Text([Passage("", self.text)])
         lesson = Lesson(Problem(Text.of_question(question), self._passage), [(str(answer),)])
         if module == DECLINE:
@@ -81,6 +101,7 @@ class Page:
             program = hint.program()
             if module in program and lesson.can_answer(hint) and ("filter" in program or "filter" not in (marks or {})):
                 lesson.sketches = [_marked(hint, {name: iter(each) for name, each in (marks or {}).items()})]
+                break
         if lesson.sketches:
             self.lessons[question] = lesson
 
