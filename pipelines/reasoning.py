@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kbqa.answer import Answer, Trace
-from kbqa.errors import InputError
+from kbqa.errors import InputError, ModelError
 from kbqa.reasoners import IMAGE_REASONERS, SHIPPED_WEIGHTS, check_reasoner, reasoner_module
 from kbqa.state import Question, State
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from kbqa.workspace import Workspace
 
 _PARAGRAPHS_FOR_MODULES = 3
+_READ_WHOLE = 20_000  # characters
 _SUITS_MODULES = 0.5
 
 
@@ -44,7 +45,11 @@ class Reasoning:
         """With the weights that the workspace has trained, or else the shipped ones."""
         folder = (self.workspace and self.workspace.model_path(name)) or SHIPPED_WEIGHTS
         if name not in self._loaded or self._loaded[name][0] != folder:
-            self._loaded[name] = folder, reasoner_module(name).load(folder)
+            module = reasoner_module(name)
+            try:
+                self._loaded[name] = folder, module.load(folder)
+            except (RuntimeError, KeyError) as error:
+                raise ModelError(f"The {name} weights in {folder} cannot be loaded ({error}). Train again.") from error
         return self._loaded[name][1]
 
     def __call__(self, states: Sequence[State]) -> Sequence[State]:
@@ -99,7 +104,9 @@ class Reasoning:
             raise InputError("there is no text to answer from. Give the question passages, or index documents")
         if name or not pictured:
             return (name,) if name else ()
-        return ("nscl",) if is_rendered(question) else ("nsm",)
+        from kbqa.pipelines.pictures import is_rendered
+
+        return ("nscl",) if is_rendered(question.image, question.scene) else ("nsm",)
 
     def _answers(self, name: str, questions: Sequence[Question]) -> list[Answer]:
         if name == "cogqa":
@@ -115,25 +122,21 @@ class Reasoning:
         ]
 
     def with_passages(self, question: Question) -> Question:
-        """For a reasoner that does not search: the paragraphs of the collection that best match the question."""
-        if question.has_context or self.collection is None:
-            return question
+        """For a reasoner that does not search: the paragraphs that best match the question.
+
+        A question's own passages are all read if they are short, or if the reasoner was asked for by name.
+        """
+        from kbqa.text.collection import collection_of
         from kbqa.text.passages import terms_of
 
-        numbers = self.collection.search(terms_of(question.text), _PARAGRAPHS_FOR_MODULES)
-        return replace(question, passages=tuple(self.collection.paragraphs[number].to_passage() for number in numbers))
-
-
-def is_rendered(question: Question) -> bool:
-    """Whether its picture is of CLEVR's kind, rather than a photograph."""
-    if question.scene is not None:
-        from kbqa.vision.scene import scene_kind
-
-        return scene_kind(question.scene) == "clevr"
-    from kbqa.vision.rendered import is_familiar
-
-    assert question.image is not None
-    return is_familiar(question.image)
+        is_short = sum(len(passage.text) for passage in question.passages) <= _READ_WHOLE
+        if question.has_context and (is_short or question.reasoner or self.default):
+            return question
+        collection = collection_of(question.passages) if question.passages else self.collection
+        if collection is None:
+            return question
+        numbers = collection.search(terms_of(question.text), _PARAGRAPHS_FOR_MODULES)
+        return replace(question, passages=tuple(collection.paragraphs[number].to_passage() for number in numbers))
 
 
 def at_threshold(guess: Answer, min_confidence: float) -> Answer:

@@ -124,12 +124,12 @@ def _json_records(path: FilePath, language: str, pictures: _Pictures) -> _Record
 
 
 def _official_examples(document: Any, path: FilePath, pictures: _Pictures) -> list[Example]:
-    from kbqa.datasets import drop, gqa, hotpotqa
+    from kbqa.datasets import clevr, drop, gqa, hotpotqa
 
     for text_format in (hotpotqa, drop):
         if text_format.fits(document):
             return text_format.examples(document, path)
-    for picture_format in (gqa,):
+    for picture_format in (clevr, gqa):
         if picture_format.fits(document):
             return picture_format.examples(document, path, *pictures)
     return []

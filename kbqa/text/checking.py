@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import torch
 
+from kbqa.graph.schema import Relation
+from kbqa.programs.phrases import RelationPhrase
 from kbqa.text.passages import Paragraph
 from kbqa.text.reader import Reader
 
@@ -16,25 +18,49 @@ _QUESTION_TOKENS = 128
 
 
 class Claim(NamedTuple):
-    """That these characters of a sentence answer a question about a subject."""
+    """That these characters of a sentence are what a relation gives for a subject."""
 
-    question: str
     subject: str
+    relation: Relation
     paragraph: Paragraph
     sentence: int
     start: int
     end: int
 
 
-@torch.no_grad()
+def sub_questions(subject: str, relation: Relation) -> list[str]:
+    """The reader is strict about the asking word, and nothing says whether a name is a person's or a place's."""
+    phrase = RelationPhrase.of_label(relation.label)
+    plain = phrase.question(subject, False, False).replace("What is", "What was", phrase.form == "state")
+    asked = [f"Who or what{plain.removeprefix('What')}?" if relation.kind == "node" else f"{plain}?"]
+    opening, _, last = plain.removeprefix("What").rpartition(" ")
+    if phrase.form != "noun" and last in ("in", "on", "at"):
+        asked.insert(0, f"{'When' if relation.years or relation.kind == 'date' else 'Where'}{opening}?")
+    elif phrase.form == "noun" and relation.kind == "number":
+        asked.append(f"How many {phrase.label} does {subject} have?")
+    return asked
+
+
 def check_claims(reader: Reader, claims: Sequence[Claim]) -> list[bool]:
+    wordings = [sub_questions(claim.subject, claim.relation) for claim in claims]
+    holds = [False] * len(claims)
+    for turn in range(max(map(len, wordings), default=0)):
+        open_ = [at for at, held in enumerate(holds) if not held and turn < len(wordings[at])]
+        found = _is_answer(reader, [claims[at] for at in open_], [wordings[at][turn] for at in open_])
+        for at, held in zip(open_, found, strict=True):
+            holds[at] = held
+    return holds
+
+
+@torch.no_grad()
+def _is_answer(reader: Reader, claims: Sequence[Claim], wordings: Sequence[str]) -> list[bool]:
     leads = [_lead(claim) for claim in claims]
     texts = [
         lead + claim.paragraph.sentences[claim.sentence].replace("\n", " ")
         for lead, claim in zip(leads, claims, strict=True)
     ]
     passages = reader.tokenize(texts)
-    questions = [each.ids[:_QUESTION_TOKENS] for each in reader.tokenize([claim.question for claim in claims])]
+    questions = [each.ids[:_QUESTION_TOKENS] for each in reader.tokenize(wordings)]
     # The claimed span is near its subject, so the sentence's end is not needed if it does not fit.
     pairs = [
         reader.pair(asked, text.ids[: reader.room(asked)]) for asked, text in zip(questions, passages, strict=True)

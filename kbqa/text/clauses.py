@@ -51,12 +51,15 @@ def mentions_in(sentence: str, links: Sequence[Link]) -> list[Mention]:
     opening = len(sentence) - len(sentence.lstrip(" \n-"))
     found = [
         Mention(link.start, link.end, text, link.node)
-        for link in sorted(links, key=lambda link: link.node.term.type == "literal")
+        for link in sorted(links, key=lambda link: (link.node.term.type == "literal", link.node.label not in sentence))
         if link.match in ("exact", "alias")
         and not ((text := sentence[link.start : link.end]).isdigit() and link.start > opening)
         if text == link.node.label or link.score >= _LIKELY_NAME
         if not text.islower() or link.start == opening or link.score > 0.8
     ]
+    if any(each.node and each.node.label == each.text != each.text.lower() for each in found):
+        # The graph keeps capitals, so its lower-case "amazon" is not the text's "Amazon".
+        found = [each for each in found if each.node and (each.text.islower() or not each.node.label.islower())]
     found += [
         Mention(*name.span(), name[0])
         for name in _NAME.finditer(sentence)

@@ -67,8 +67,10 @@ class Statements:
             return numbers[node.term]
 
         for index, ((key, kind), found) in enumerate(kept):
-            wordings = Counter((clause.label, clause.active) for clause, _, _ in found).most_common()
-            (label, active), aliases = wordings[0][0], tuple(label for (label, _), _ in wordings[1:3])
+            wordings = Counter((clause.label, clause.active) for clause, _, _ in found)
+            # "Stars" makes a better label than "starring", however often each is written.
+            (label, active), *others = sorted(wordings, key=lambda each: (each[0].endswith("ing"), -wordings[each]))
+            aliases = tuple(other for other, _ in others[:2])
             for clause, paragraph, sentence in found:
                 one, other = clause.subject, clause.object
                 turned = clause.active != active and kind == "node"

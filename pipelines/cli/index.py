@@ -63,8 +63,9 @@ def index(
 
 def _picture_graph(image: Path | None, scene: Path | None) -> Any:
     from kbqa.pipelines.pictures import scene_graph
+    from kbqa.vision.scene import read_scene
 
-    return scene_graph(image=image, scene=scene).to_rdflib()
+    return scene_graph(image, read_scene(scene) if scene else None).to_rdflib()
 
 
 def _without_blanks(values: list[str] | None) -> list[str] | None:

@@ -172,9 +172,8 @@ class HybridExecutor:
 
     def _claim(self, statement: Statement) -> Claim:
         subject, relation = self.stated.nodes[statement.subject], self.stated.relations[statement.relation]
-        question = self.wording.question(lang.Follow(lang.Things((subject.term,)), lang.Hop(relation.iri)))
         paragraph = self.collection.paragraphs[statement.paragraph]
-        return Claim(question, subject.label, paragraph, statement.sentence, statement.start, statement.end)
+        return Claim(subject.label, relation, paragraph, statement.sentence, statement.start, statement.end)
 
 
 def _own_hops(part: Any) -> list[lang.Hop]:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kbqa.answer import Answer
+from kbqa.graph.schema import Node
 from kbqa.linkers import NameLinker
 from kbqa.pipelines.hybrid.execution import HybridExecutor, uses_text
 from kbqa.pipelines.reasoning import Reasoning
-from kbqa.pipelines.stages import RelationScoring, lexicon_of
+from kbqa.pipelines.stages import LIKELY_MENTION, RelationScoring, lexicon_of
 from kbqa.programs.execution import Executor
 from kbqa.programs.readings import Reading
 from kbqa.programs.search.parts import Parts
@@ -39,7 +40,7 @@ class Planner:
         )
         self.search = ProgramSearch(Parts(schema, lexicon_of(encoder), search.parts.aliases), search.model)
         self.executor = HybridExecutor(graph, schema, stated, reasoning.collection, self._check)
-        self._checked: dict[Claim, bool] = {}
+        self._checked: dict[Claim, bool] = {}  # at most one for each statement
 
     def answers(self, states: Sequence[State], floors: Sequence[float]) -> list[Answer | None]:
         """For each question whose best reading that finds something needs the text, and is surer than its floor."""
@@ -54,27 +55,20 @@ class Planner:
         ]
 
     def _links(self, known: Sequence[Link], stated: Sequence[Link]) -> list[Link]:
-        links = list(stated)
-        for link in known:
-            number = self.stated.by_term.get(link.node.term)
-            ports = moved_ports(link.node.ports, self.workspace.schema, len(self.stated.relations))
-            links.append(
-                link._replace(node=link.node._replace(ports=ports) if number is None else self.stated.nodes[number])
-            )
-        # Each linker ranked its own; a near match gives way to the other's whole name.
-        whole = [link for link in links if link.match == "exact"]
+        moved = [link._replace(node=self._extended(link.node)) for link in known]
+        # Each linker has ranked only its own, so a part of a name gives way to the other's whole one.
         kept = [
             link
-            for link in links
-            if not any(
-                o.start <= link.start
-                and link.end <= o.end
-                and o.score > link.score
-                and (o in stated) != (link in stated)
-                for o in whole
-            )
+            for own, others in ((moved, stated), (stated, moved))
+            for link in own
+            if not any(_outranks(other, link) for other in others)
         ]
         return sorted(kept, key=lambda link: -link.score)
+
+    def _extended(self, node: Node) -> Node:
+        if (number := self.stated.by_term.get(node.term)) is not None:
+            return self.stated.nodes[number]
+        return node._replace(ports=moved_ports(node.ports, self.workspace.schema, len(self.stated.relations)))
 
     def _first_answer(self, question: Question, readings: Sequence[Reading], floor: float) -> Answer | None:
         for reading in readings[:_READINGS_TRIED]:
@@ -90,3 +84,8 @@ class Planner:
                 zip(new, check_claims(self.reasoning.reasoner("cogqa").plain_reader, new), strict=True)
             )
         return [self._checked[claim] for claim in claims]
+
+
+def _outranks(whole: Link, other: Link) -> bool:
+    covers = whole.match == "exact" and whole.start <= other.start and other.end <= whole.end
+    return covers and whole.score >= LIKELY_MENTION and (other.match != "exact" or whole[:2] != other[:2])

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from random import Random
 
 from kbqa.datasets.examples import read_examples
 from kbqa.pipelines.collections import linked_in_memory
 from kbqa.reasoners import SHIPPED_WEIGHTS, Schedule
 from kbqa.state import Example, Question
+from kbqa.text.cogqa.practice import look_alikes, without_answers
 from kbqa.text.cogqa.supervision import Case, case_of
 from kbqa.text.cogqa.training import train
 from kbqa.text.collection import Collection
@@ -18,6 +20,7 @@ from kbqa.textfiles import read_json
 
 TRAINING_FILES = ("train_distractor.json.gz", "train_titles_only.json.gz")
 EVERYDAY = Path(__file__).with_name("everyday.json")
+_UNANSWERABLE = 110  # further examples of each half, of each kind
 _EVERYDAY_REPEATS = 3  # they are few, and the most like what users bring
 
 
@@ -31,10 +34,13 @@ def everyday_examples(path: Path) -> list[Example]:
 
 
 def further_cases(pooled: Collection, cases: Sequence[Case], half: int) -> list[Case]:
-    """System 2 also learns from searching all paragraphs at once, and from text unlike an encyclopedia's."""
+    """System 2 also learns from searching all paragraphs at once, from near misses, and from text unlike an encyclopedia's."""
     searched = [replace(case, collection=pooled) for case in cases if len(case.support) > 1]
     everyday = [case_of(each, Collection.of(each.question.passages)) for each in everyday_examples(EVERYDAY)[half::2]]
-    return [*cases, *searched, *everyday * _EVERYDAY_REPEATS]
+    given, random = [case.example for case in searched], Random(half)
+    unanswerable = [*without_answers(given[:_UNANSWERABLE]), *look_alikes(given[-_UNANSWERABLE:], random)]
+    unanswered = [case_of(each, Collection.of(each.question.passages)) for each in unanswerable]
+    return [*cases, *searched, *unanswered, *everyday * _EVERYDAY_REPEATS]
 
 
 def main() -> None:

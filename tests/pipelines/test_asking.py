@@ -157,3 +157,27 @@ def test_a_name_that_many_share_is_never_counted_short(tmp_path, naming):
 def test_a_condition_that_the_graph_lacks_is_not_dropped(world, condition):
     answer = world.ask(f"which {condition} countries border Russia")
     assert answer.status == "declined" and condition in answer.reason
+
+
+@pytest.fixture(scope="module")
+def cellar(tmp_path_factory):
+    path = tmp_path_factory.mktemp("cellar") / "wines.csv"
+    path.write_text(
+        "Wine,Winery,Grape,Bottles in stock\nOld Vines,Casa Lunar,Tempranillo,36\nLes Pierres,Domaine Aubry,Chardonnay,0\n"
+        "Joven,Casa Lunar,Garnacha,210\nClos du Roi,Domaine Aubry,Pinot Noir,6\nNight Harvest,Kereru,Pinot Noir,18\n"
+    )
+    with Pipeline.from_graph(path) as pipeline:
+        yield pipeline
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("which wines are out of stock", ["Les Pierres"]),
+        ("which winery has 210 bottles in stock", ["Casa Lunar"]),
+        ("which wineries use pinot noir", ["Domaine Aubry", "Kereru"]),
+        ("which wines arent from casa lunar", ["Clos du Roi", "Les Pierres", "Night Harvest"]),
+    ],
+)
+def test_the_answer_is_of_the_kind_that_was_asked_for(cellar, question, expected):
+    assert [value.label for value in cellar.ask(question, 0).values] == expected

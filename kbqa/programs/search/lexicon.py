@@ -31,6 +31,7 @@ win located related colour phone status big small long good new please
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*|n['’]t\b|['’]s\b|(?:(?!n['’]t\b)[^\W\d_{_UNSPACED}])+|[^\w\s]")
+_BARE_CONTRACTION = re.compile("(?:is|are|was|were|do|does|did|has|have|had|could|would|should|ca)nt")
 
 
 class Token(NamedTuple):
@@ -40,7 +41,14 @@ class Token(NamedTuple):
 
 
 def tokenise(text: str) -> list[Token]:
-    return [Token(fold(found[0]), found.start(), found.end()) for found in _TOKEN.finditer(text)]
+    tokens = []
+    for found in _TOKEN.finditer(text):
+        word, (start, end) = fold(found[0]), found.span()
+        if _BARE_CONTRACTION.fullmatch(word):
+            tokens += [Token(word[:-2], start, end - 2), Token("n't", end - 2, end)]
+        else:
+            tokens.append(Token(word, start, end))
+    return tokens
 
 
 class Word(NamedTuple):

@@ -9,6 +9,7 @@ from kbqa.programs.language import Program
 from kbqa.programs.readings import Reading
 from kbqa.programs.search.beam import Beam, Found, search
 from kbqa.programs.search.cost import estimate_rows
+from kbqa.programs.search.focus import focus_of, in_focus
 from kbqa.programs.search.judge import Case, describe
 from kbqa.programs.search.mentions import CROWD, Mention
 from kbqa.programs.search.menu import Menu, build_menus
@@ -61,6 +62,8 @@ class ProgramSearch:
         results = []
         for menu, programs, some in zip(menus, found, cases, strict=True):
             readings = [self._reading(menu, *each, *next(chances)) for each in zip(programs, some, strict=True)]
+            if focus := focus_of(menu):
+                readings = [in_focus(reading, focus, menu) for reading in readings]
             results.append(sorted(readings, key=lambda reading: -reading.confidence))
         return results
 

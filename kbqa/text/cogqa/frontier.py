@@ -76,7 +76,7 @@ def _retrieve(queries: Sequence[tuple[Inquiry, str, list[str]]], limit: int, tit
 
 
 def read_first_hops(inquiries: Sequence[Inquiry], guide: Guide, extract: Extract) -> None:
-    _weigh(inquiries, guide)
+    weigh(inquiries, guide)
     steps: list[_Step] = []
     for inquiry in inquiries:
         best = sorted(inquiry.nodes, key=lambda node: -node.prior)[:_FIRST_HOPS]
@@ -138,10 +138,10 @@ def _follow_spans(inquiries: Sequence[Inquiry], guide: Guide) -> None:
                     (inquiry, text, rest + terms_of(text)) for text in dict.fromkeys([*spans, node.paragraph.name])
                 ]
     _retrieve(queries, _RETRIEVED_A_HOP, 2)
-    _weigh(inquiries, guide)
+    weigh(inquiries, guide)
 
 
-def _weigh(inquiries: Sequence[Inquiry], guide: Guide) -> None:
+def weigh(inquiries: Sequence[Inquiry], guide: Guide) -> None:
     reached = [inquiry for inquiry in inquiries if inquiry.nodes]
     for inquiry, logits in zip(reached, _logits(guide.first_hop, [each.features for each in reached]), strict=True):
         for node, logit in zip(inquiry.nodes, logits.tolist(), strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from kbqa.text.passages import Paragraph
 
 NODE_FEATURES, EDGE_FEATURES = 26, 26
 _CLUE_SENTENCES = 2
+_WITHIN_WORD = re.compile(r"[a-zA-ZÀ-ɏ]{2}|\d{2}")
 
 
 def clue_of(paragraph: Paragraph, numbers: Sequence[int]) -> str:
@@ -68,7 +70,13 @@ class Node:
         return next((span.margin for span in self.spans(kind)), -20.0)
 
     def text(self, span: Span) -> str:
-        return " ".join(self.body[span.start : span.end].split())
+        """In whole words: a token may be part of one."""
+        start, end = span.start, span.end
+        while start and _WITHIN_WORD.fullmatch(self.body, start - 1, start + 1):
+            start -= 1
+        while _WITHIN_WORD.fullmatch(self.body, end - 1, end + 1):
+            end += 1
+        return " ".join(self.body[start:end].split())
 
     def clue_for(self, target: Node) -> str:
         """The sentence that names the target, or else the likeliest; and another if that, too, looks like support."""

@@ -66,12 +66,26 @@ def practice(examples: Sequence[Example], count: int, random: Random) -> list[Ex
         elif stem(verb) not in asked.text.lower():
             question = wording.format(name=Paragraph(asked.title, ()).name, verb=verb)
             made.append(Example(replace(about.question, text=question), ()))
-    for example in random.sample(list(examples), min(count // 2, len(examples))):
+    made += without_answers(random.sample(list(examples), min(count // 2, len(examples))))
+    return [example for example in made if example.question.passages]
+
+
+def without_answers(examples: Sequence[Example]) -> Iterator[Example]:
+    for example in examples:
         answers = [answer.lower() for answer in accepted_answers(example)]
         kept = tuple(each for each in example.question.passages if not any(a in each.text.lower() for a in answers))
         if len(kept) < len(example.question.passages) and not {"yes", "no"} & set(answers):
-            made.append(Example(replace(example.question, passages=kept), ()))
-    return [example for example in made if example.question.passages]
+            yield Example(replace(example.question, passages=kept), ())
+
+
+def look_alikes(examples: Sequence[Example], random: Random) -> Iterator[Example]:
+    """Questions that ask of one passage's subject what only another passage says, of its own."""
+    for example in examples:
+        for wording, verb, about in list(_facts(example.question.passages, random))[:1]:
+            source, *others = about.question.passages
+            for other in [each for each in others if stem(verb) not in each.text.lower()][:1]:
+                question = wording.format(name=Paragraph(other.title, ()).name, verb=verb)
+                yield Example(Question(question, passages=(source, other)), ())
 
 
 def _facts(passages: Sequence[Passage], random: Random) -> Iterator[tuple[str, str, Example]]:

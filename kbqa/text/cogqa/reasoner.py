@@ -22,7 +22,7 @@ from kbqa.text.cogqa.inquiry import Inquiry
 from kbqa.text.cogqa.layout import Layout
 from kbqa.text.cogqa.network import GraphNetwork
 from kbqa.text.cogqa.tuning import Tuned
-from kbqa.text.cogqa.verdicts import SIGNS, Verdict, decide, second_opinions, signs
+from kbqa.text.cogqa.verdicts import SIGNS, Verdict, bond, decide, leaves_out_a_title, second_opinions, signs
 from kbqa.text.cogqa.wording import naming, words_of
 from kbqa.text.collection import Collection, collection_of
 from kbqa.text.reader import Reader
@@ -30,8 +30,10 @@ from kbqa.text.reader import Reader
 NAME, FILE = "cogqa", "cogqa.safetensors"
 _KIND = "cognitive graph reasoner"
 _QUESTIONS_AT_ONCE = 64  # their lower layers' states are held until they are answered
-_UNTRAINED_FOR = 0.5  # the most confidence for a kind of question that no training example stood for
-_NEGATION = re.compile(r"\b(not|no|never|neither|nor|without|cannot)\b|n['’]t\b", re.IGNORECASE)
+_DOUBTFUL = 0.5  # the most confidence for a broken chain, or for a kind of question that training had none of
+_NEGATION = re.compile(r"\b(not|no(?!\.)|never|neither|nor|without|cannot)\b|n['’]t\b", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[.!?,;:()]\s| (?:and|but|if|unless|because) ")
+_LEAST_BOND = 0.2  # above that of titles which share only a word, such as "Project"
 _CANDIDATES_SHOWN = 3
 
 NodeKind = Literal["question", "passage", "candidate", "answer"]
@@ -107,13 +109,19 @@ def searched(question: Question, collection: Collection | None) -> Collection:
 
 
 def _ceiling(verdict: Verdict) -> float:
-    """Comparisons were learnt on two named things that are described in the affirmative."""
     layout, candidate = verdict.layout, verdict.candidate
-    if candidate.kind == "span":
-        return _UNTRAINED_FOR if layout.inquiry.whether and not layout.inquiry.asked.has("or") else 1.0
+    if leaves_out_a_title(verdict) or bond(verdict) < _LEAST_BOND:
+        return _DOUBTFUL
+    if span := candidate.span:
+        inquiry, text = layout.inquiry, layout.nodes[candidate.host].body
+        # The reader finds "Leeds" in "she was not born in Leeds" as readily as without the "not".
+        around = _CLAUSE_END.split(text[: span.start])[-1] + _CLAUSE_END.split(text[span.end :])[0]
+        denied = _NEGATION.search(around) and not _NEGATION.search(inquiry.question)
+        return _DOUBTFUL if denied or (inquiry.whether and not inquiry.asked.has("or")) else 1.0
+    # Comparisons were learnt on two named things that are described in the affirmative.
     said = [layout.inquiry.question, *(layout.nodes[node].paragraph.sentences[at] for node, at in verdict.support)]
     two_named = len(verdict.chain) == 2 and all(layout.named[node] > 0 for node in verdict.chain)
-    return 1.0 if two_named and not any(map(_NEGATION.search, said)) else _UNTRAINED_FOR
+    return 1.0 if two_named and not any(map(_NEGATION.search, said)) else _DOUBTFUL
 
 
 def _answer(question: Question, verdict: Verdict, confidence: float) -> Answer:

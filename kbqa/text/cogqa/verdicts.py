@@ -16,10 +16,10 @@ from kbqa.text.cogqa.extraction import Visit, best_spans, cached_states, windows
 from kbqa.text.cogqa.inquiry import squashed
 from kbqa.text.cogqa.layout import Candidate, Layout
 from kbqa.text.cogqa.network import GraphNetwork
-from kbqa.text.cogqa.wording import share, words_of
+from kbqa.text.cogqa.wording import naming, share, words_of
 from kbqa.text.reader import Reader
 
-SIGNS = 20
+SIGNS = 25
 _LIKELY_SUPPORT = 0.42  # F1 is best a little below even odds
 
 
@@ -58,6 +58,10 @@ def _verdict(layout: Layout, chains: np.ndarray, answers: np.ndarray, sentences:
     if candidate.kind in ("span", "choice"):
         holds = np.arange(len(chains)) == candidate.host
         chains = chains * (holds[:, None] | holds[None])
+    if (bridge := _bridge(layout, candidate)) is not None and chains.max() == chains[candidate.host, candidate.host]:
+        pair = min(bridge, candidate.host), max(bridge, candidate.host)
+        chains[pair] += chains[candidate.host, candidate.host]
+        chains[candidate.host, candidate.host] = 0
     ends = np.unravel_index(np.argmax(chains), chains.shape)
     chain = sorted(
         set(map(int, ends)), key=lambda node: (bool(candidate.span) and node == candidate.host, -layout.named[node])
@@ -72,6 +76,17 @@ def _verdict(layout: Layout, chains: np.ndarray, answers: np.ndarray, sentences:
             sure = {candidate.span.sentence}
         support += [(node, number) for number, chance in own.items() if number in sure or chance > _LIKELY_SUPPORT]
     return Verdict(layout, chances, best, chain, float(chains[ends]), support)
+
+
+def _bridge(layout: Layout, candidate: Candidate) -> int | None:
+    """The node whose clue gave the answer, if it names the answer's node and has words of the question that it lacks."""
+    host = layout.nodes[candidate.host]
+    for source, (visit, _) in host.reads.items():
+        if source and visit is candidate.visit:
+            clue = words_of(visit.clue)
+            needed = len(layout.inquiry.asked.terms & clue.terms - host.words.terms) > 1
+            return layout.nodes.index(source) if needed and naming(clue, host.paragraph) == 1 else None
+    return None
 
 
 @torch.no_grad()
@@ -124,4 +139,31 @@ def signs(verdict: Verdict, opinion: Sequence[float]) -> list[float]:
         share(names, held) if names else 1,
         bool(candidate.span) * share(words_of(candidate.text).terms, inquiry.asked.terms),
         min(len(inquiry.asked.terms), 16) / 8 - 1,
+        share(names, shown) if names else 1,
+        names <= held,
+        inquiry.asked.terms <= held,
+        bond(verdict),
+        leaves_out_a_title(verdict),
     ]
+
+
+def bond(verdict: Verdict) -> float:
+    """How firmly the supporting sentences tie a chain of two together: by a title, or by a name that both hold."""
+    layout = verdict.layout
+    if len(verdict.chain) == 1 or not verdict.candidate.span:
+        return 1.0
+    ends = [layout.nodes[node] for node in verdict.chain]
+    said = [[end.sentences[at] for node, at in verdict.support if layout.nodes[node] is end] for end in ends]
+    by_title = max(
+        naming(words, other.paragraph) for some, other in zip(said, ends[::-1], strict=True) for words in some
+    )
+    names = [frozenset().union(*(words.names for words in some)) - layout.inquiry.asked.terms for some in said]
+    return max(by_title, min(len(names[0] & names[1]), 2) / 2)
+
+
+def leaves_out_a_title(verdict: Verdict) -> bool:
+    """Whether the question names a passage of which the chain says nothing, as when it answers about a look-alike."""
+    inquiry = verdict.layout.inquiry
+    held = frozenset().union(*(verdict.layout.nodes[node].words.terms for node in verdict.chain))
+    titles = (words_of(inquiry.nodes[number].paragraph.name).terms for number in np.flatnonzero(inquiry.named == 1))
+    return any(not title & inquiry.asked.names <= held for title in titles)
