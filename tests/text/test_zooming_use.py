@@ -82,5 +82,5 @@ def test_an_oversized_passage_fails_only_its_own_question(monkeypatch):
 
 
 def test_narrowing_refuses_a_label_that_was_never_taught():
-    with pytest.raises(InputError, match="cannot narrow to facts. The labeller knows code, fault, remedy"):
+    with pytest.raises(InputError, match=r"cannot narrow to facts\. The labeller knows code, fault, remedy"):
         Narrowing(trained("zooming"), ["facts", "code"])

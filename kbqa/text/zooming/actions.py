@@ -36,7 +36,7 @@ class Walk:
         paragraph_ends = batch.sentences[batch.paragraph_ends]
         self._unit_ends = np.stack([paragraph_ends, batch.sentences[1:], paragraph_ends], 1)
         self._earlier = batch.earlier if hints else np.full_like(batch.earlier, UNMARKED)
-        # The label and the action taken at the start of each sentence. Two more rows, of no label, serve the negative indexes.
+        # The label and action taken at the start of each sentence. Two last rows, of no label, serve where no hint is.
         self._taken = np.full((len(batch.earlier) + 2, 2), labels + 1)
         self._taken[UNMARKED, 1], self._taken[FIRST, 1] = NO_ACTION, NO_EARLIER_ITEM
         self._look()

@@ -86,10 +86,8 @@ class ZoomingNetwork(Tagger):
         taken = levels[active]
         reinforcement = (rewards[taken] - baseline) * restricted.gather(1, taken[:, None])[:, 0]
         weight = self.tensor(weights[batch.labels])[states[active][:, actions.TOKEN]]
-        return (
-            self.encoder.loss(memory, batch, weights)
-            - (weight * (right.logsumexp(1) + reinforcement)).sum() / weight.sum()
-        )
+        objective = (weight * (right.logsumexp(1) + reinforcement)).sum() / weight.sum()
+        return self.encoder.loss(memory, batch, weights) - objective
 
     def _explore(self, sight: Sight, batch: Batch) -> Iterator[np.ndarray]:
         """Samples a walk whose levels are all right. Each result has a row for each step."""
@@ -124,9 +122,8 @@ class ZoomingNetwork(Tagger):
     def _see(self, sight: Sight, state: Tensor) -> Tensor:
         words = functional.embedding(state[..., : actions.AT_SENTENCE], sight.words).flatten(-2)
         symbols = self.symbols(state[..., actions.OPEN_LABEL :] + self.symbol_starts).sum(-2)
-        return (
-            self.see_words(words) + symbols + functional.embedding(state[..., actions.AT_SENTENCE], sight.units)
-        ).relu()
+        units = functional.embedding(state[..., actions.AT_SENTENCE], sight.units)
+        return (self.see_words(words) + units + symbols).relu()
 
     def _logits(self, seen: Tensor, controlled: Tensor, state: Tensor) -> Tensor:
         """Of shape (steps, levels, moves)."""
@@ -134,9 +131,8 @@ class ZoomingNetwork(Tagger):
         scores = functional.pad(functional.pad(scores, (0, 1)), (0, 1), value=IMPOSSIBLE)
         terms = self.terms[state[:, actions.OPEN_LABEL]]
         as_hinted = terms[:, 1] == ACTIONS + state[:, actions.HINT_LABEL, None, None]
-        return (
-            scores.gather(1, terms.flatten(1)).view_as(terms).sum(1) + as_hinted * scores[:, FOLLOWS_HINT, None, None]
-        )
+        logits = scores.gather(1, terms.flatten(1)).view_as(terms).sum(1)
+        return logits + as_hinted * scores[:, FOLLOWS_HINT, None, None]
 
 
 def _terms(labels: int) -> Tensor:
