@@ -11,7 +11,7 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)
 
 
 class Muon(torch.optim.AdamW):
-    """Muon (Jordan et al. 2024) for the inner matrices and AdamW for the rest, as one optimiser, which torch's is not."""
+    """Muon (Jordan et al. 2024) for the inner matrices and AdamW for the rest. Torch needs an optimiser for each."""
 
     def __init__(self, model: nn.Module, rate: float, weight_decay: float = 0.01) -> None:
         tables = {id(module.weight) for module in model.modules() if isinstance(module, nn.Embedding)}

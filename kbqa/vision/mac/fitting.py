@@ -18,7 +18,7 @@ from kbqa.scoring.batching import shuffled_batches
 from kbqa.scoring.muon import Muon
 from kbqa.scoring.training import Objective, Sampler, TrainingSettings, train
 from kbqa.state import Example, Question
-from kbqa.vision.mac.model import NO_ANSWER, Mac, grid_items, tokens_of
+from kbqa.vision.mac.model import NO_ANSWER, grid_items, tokens_of
 from kbqa.vision.mac.reasoner import MacReasoner
 from kbqa.vision.rendered.contexts import DeclinedError, context_key
 from kbqa.vision.rendered.grading import gold_answer

@@ -22,11 +22,12 @@ from kbqa.vision.rendered.detector import MAX_FOUND
 from kbqa.vision.rendered.grading import gold_answer
 from kbqa.vision.rendered.language import GRAMMAR, RELATIONS
 from kbqa.vision.rendered.lessons import picture_of
-from kbqa.vision.rendered.stores import MOST_VIEWS, ViewStore
+from kbqa.vision.rendered.stores import ViewStore
 from kbqa.vision.rendered.views import View
 
 BATCH = 256
-STEPS = 2_500  # of the whole curriculum, unless there are more examples than these would see
+STEPS = 1_800  # of the whole curriculum, unless there are more examples than these would see
+VIEWS = 4  # of each picture, if they are few
 _MISTAKES = 2e-3  # the likelihood left to any answer, since the detector misses some objects
 
 
@@ -60,7 +61,7 @@ def fit_concepts(
     steps: int,
     cache: Path,
     seed: int = 0,
-    views: int = MOST_VIEWS,
+    views: int = VIEWS,
 ) -> None:
     """From the examples that have pictures, as the learner's own parser reads them. No attribute is labelled."""
     pictures, tasks, answers = _parsed(learner, examples)

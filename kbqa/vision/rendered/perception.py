@@ -29,13 +29,13 @@ _LOOKS = COMPONENTS[1] + len(_TINTS) + 3
 FINE, COARSE = _LOOKS + 4 * COMPONENTS[0], COMPONENTS[2]
 APPEARANCE = _LOOKS + COARSE  # the numbers that describe an object, or a cell of the grid
 GRID_STRIDE = 32
-SUMMARY = WIDTHS[1] + WIDTHS[2]
+SUMMARY = WIDTHS[1] + WIDTHS[2] + 1
 
 
 class Maps(NamedTuple):
     fine: Tensor  # (pictures, FINE, rows, columns), at a stride of 8
     coarse: Tensor  # (pictures, COARSE, rows / 2, columns / 2)
-    summary: Tensor  # (pictures, SUMMARY): the backbone's mean response
+    summary: Tensor  # (pictures, SUMMARY): the backbone's mean response, then how the light falls
 
 
 class Sight(NamedTuple):
@@ -74,10 +74,13 @@ class Perception(nn.Module):
         raw = [each.float() for each in self.raw_maps(pixels)]
         detail, middle, coarse = (compress(each) for compress, each in zip(self.compress, raw, strict=True))
         fine = torch.cat([middle, _colours(pixels.to(middle.device)), functional.pixel_unshuffle(detail, 2)], 1)
-        return Maps(fine, coarse, torch.cat([each.mean((2, 3)) for each in raw[1:]], 1).clamp(min=0).sqrt())
+        response = torch.cat([each.mean((2, 3)) for each in raw[1:]], 1).clamp(min=0).sqrt()
+        return Maps(fine, coarse, torch.cat([response, _lighting(pixels).to(response)], 1))
 
     def strangeness(self, summaries: Tensor) -> Tensor:
-        return ((summaries - self.usual) / self.variation).square().mean(1).sqrt()
+        """Of the response and of the lighting: (pictures, 2)."""
+        distances = ((summaries - self.usual) / self.variation).square()
+        return torch.stack([distances[:, :-1].mean(1), distances[:, -1]], 1).sqrt()
 
     @torch.no_grad()
     def look(self, pixels: Tensor) -> Sight:
@@ -89,7 +92,7 @@ class Perception(nn.Module):
         appearance = object_masks(ballot, centres[None])[0] @ looks[0].flatten(1).T
         grid = functional.avg_pool2d(looks, 4)[0].flatten(1).T
         grey = bool((pixels.amax(0) - pixels.amin(0)).amax() < 0.01)
-        strangeness = float(self.strangeness(maps.summary))
+        strangeness = float(self.strangeness(maps.summary).max())
         return Sight(centres.cpu(), presence.cpu(), appearance.cpu(), grid.cpu(), strangeness, grey)
 
     def see(self, image: ImageSource) -> Sight:
@@ -112,6 +115,12 @@ def _loaded(path: Path, _modified: int, device: torch.device) -> Perception:
     perception = Perception(data["backbone"])
     perception.load_state_dict(tensors)
     return perception.to(device).eval()
+
+
+def _lighting(pixels: Tensor) -> Tensor:
+    """The log of how much lighter the bottom is than the top. The mean response misses a picture upside down."""
+    top, bottom = (band.mean(1).flatten(1).quantile(0.5, 1) for band in (pixels[:, :, :32:4], pixels[:, :, -64::4]))
+    return ((bottom + 0.02) / (top + 0.02)).log()[:, None]
 
 
 def _colours(pixels: Tensor) -> Tensor:

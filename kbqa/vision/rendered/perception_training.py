@@ -16,7 +16,7 @@ from kbqa.vision.rendered.stores import MOST_VIEWS, ViewStore
 from kbqa.vision.rendered.views import WIDTH, View, cell_places, in_grey, pixels_of
 
 MAX_PICTURES = 3_000  # whose maps take 4 GB of disk; more add little
-EPOCHS = 12
+EPOCHS = 8
 _COMPONENT_PICTURES = 64
 _NEAR_OBJECT = 32  # pixels
 _TOLERANCE = 1.5  # a picture is familiar if it is at most this many times as strange as the strangest training view
@@ -88,4 +88,6 @@ def _fit_familiarity(perception: Perception, summaries: Tensor) -> None:
     deviations = summaries.std(0, correction=0)
     perception.usual.copy_(summaries.mean(0))
     perception.variation.copy_(deviations + deviations.mean() / 4 + 1e-3)
-    perception.variation.mul_(_TOLERANCE * perception.strangeness(summaries).amax().clamp(min=1))
+    response, lighting = _TOLERANCE * perception.strangeness(summaries).amax(0).clamp(min=1)
+    perception.variation[:-1] *= response
+    perception.variation[-1] *= lighting

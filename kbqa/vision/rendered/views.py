@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from torch.nn import functional
 from kbqa.vision.scene import CLEVR_SIZE
 
 WIDTH, HEIGHT = CLEVR_SIZE
-_BLURRED_SHARE = 0.2
+_BLURRED_SHARE = _COMPRESSED_SHARE = 0.2
 
 
 def pixels_of(image: Image.Image) -> Tensor:
@@ -33,18 +34,21 @@ class View(NamedTuple):
     shift: Tensor
     gain: float
     resolution: float
+    quality: int | None  # of a JPEG that it passes through
 
     @classmethod
     def numbered(cls, picture: int, number: int, mirrors: bool = True) -> View:
         """Always the same for the same numbers. View 0 changes nothing."""
         if number == 0:
-            return cls(torch.eye(2), torch.zeros(2), 1.0, 1.0)
+            return cls(torch.eye(2), torch.zeros(2), 1.0, 1.0, None)
         random = np.random.default_rng([picture, number])
         scale, angle = random.uniform(0.88, 1.1), random.uniform(-0.04, 0.04)
         cos, sin, side = scale * math.cos(angle), scale * math.sin(angle), -1 if mirrors and number % 2 else 1
         matrix = torch.tensor([[side * cos, -sin], [side * sin, cos]]).float()
         resolution = random.uniform(0.35, 0.8) if random.random() < _BLURRED_SHARE else 1.0
-        return cls(matrix, torch.tensor(random.uniform(-12, 12, 2)).float(), random.uniform(0.85, 1.2), resolution)
+        quality = int(random.integers(30, 85)) if random.random() < _COMPRESSED_SHARE else None
+        shift = torch.tensor(random.uniform(-12, 12, 2)).float()
+        return cls(matrix, shift, random.uniform(0.85, 1.2), resolution, quality)
 
     def forward(self, places: Tensor) -> Tensor:
         middle = places.new_tensor(CLEVR_SIZE) / 2
@@ -60,7 +64,14 @@ class View(NamedTuple):
         if self.resolution < 1:
             view = functional.interpolate(view, scale_factor=self.resolution, mode="bilinear", antialias=True)
             view = functional.interpolate(view, (HEIGHT, WIDTH), mode="bicubic")
-        return (view[0] * self.gain).clamp(0, 1)
+        view = (view[0] * self.gain).clamp(0, 1)
+        if self.quality is None:
+            return view
+        content = io.BytesIO()
+        Image.fromarray((255 * view).round().byte().permute(1, 2, 0).numpy()).save(
+            content, "JPEG", quality=self.quality
+        )
+        return pixels_of(Image.open(content))
 
 
 def cell_places(stride: int, device: torch.device | None = None) -> Tensor:
