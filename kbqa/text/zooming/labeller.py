@@ -186,7 +186,8 @@ def _split(documents: Sequence[LabelledText], seed: int) -> tuple[list[LabelledT
         raise InputError("training takes LabelledText objects, such as read_labelled gives")
     shuffled = [documents[number] for number in np.random.default_rng(seed).permutation(len(documents))]
     seen: set[str] = set()
-    needed, spare = [], []
+    needed: list[LabelledText] = []
+    spare: list[LabelledText] = []
     for document in shuffled:
         labels = {span.label for span in document.spans}
         (spare if labels <= seen else needed).append(document)
