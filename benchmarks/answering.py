@@ -19,7 +19,7 @@ from public_sets import SETS
 from kbqa.pipelines import Pipeline
 from kbqa.scoring.encoder import DEFAULT_ENCODER, load_encoder
 
-_KBQA = str(Path(sys.executable).with_name("kbqa"))
+KBQA = str(Path(sys.executable).with_name("kbqa"))
 _BARE_START = f"""
 import torch, transformers as t
 inputs = t.AutoTokenizer.from_pretrained({DEFAULT_ENCODER!r}, local_files_only=True)("Who?", return_tensors="pt")
@@ -65,9 +65,9 @@ def time_commands(data: Path, count: int) -> None:
             "".join(json.dumps({"question": e.question.text}) + "\n" for e in sample(task.test, count))
         )
         Pipeline.from_graph(task.graph, workspace).close()
-        cold = command_seconds(_KBQA, "ask", "-w", workspace, task.test[0].question.text)
-        whole = command_seconds(_KBQA, "ask", "-w", workspace, "--file", str(questions), "--json", runs=1)
-    helped, imported = command_seconds(_KBQA, "--help"), command_seconds(sys.executable, "-c", "import torch")
+        cold = command_seconds(KBQA, "ask", "-w", workspace, task.test[0].question.text)
+        whole = command_seconds(KBQA, "ask", "-w", workspace, "--file", str(questions), "--json", runs=1)
+    helped, imported = command_seconds(KBQA, "--help"), command_seconds(sys.executable, "-c", "import torch")
     bare = command_seconds(sys.executable, "-c", _BARE_START)
     print(f"kbqa --help {helped:.2f} s, import torch {imported:.2f} s: {helped / imported:.2f}")
     print(f"cold kbqa ask {cold:.2f} s, bare encoder start {bare:.2f} s: {cold / bare:.2f}")

@@ -71,7 +71,8 @@ def main() -> None:
         kept = [now for without, now in zip(alone, hybrid, strict=True) if without]
         print(
             f"{relation}: the graph alone loses {len(lost)} of {sum(whole)}; the hybrid recovers "
-            f"{sum(lost) / len(lost):.1%}, keeps {sum(kept) / len(kept):.1%} of the rest, and takes {milliseconds:.0f} ms each",
+            f"{sum(lost) / len(lost):.1%}, keeps {sum(kept) / len(kept):.1%} of the rest, "
+            f"and takes {milliseconds:.0f} ms each",
             flush=True,
         )
 

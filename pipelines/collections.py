@@ -2,6 +2,7 @@
 
 import tempfile
 import weakref
+from contextlib import ExitStack
 from pathlib import Path
 
 from kbqa.catalog import Catalog
@@ -21,9 +22,10 @@ def open_collection(workspace: Workspace) -> Collection | None:
 
 def linked_in_memory(collection: Collection) -> Collection:
     """For a collection that no workspace holds."""
-    folder = tempfile.TemporaryDirectory(prefix="kbqa-")
-    catalog = Catalog.open(Path(folder.name) / "titles.sqlite", durable=False)
+    resources = ExitStack()
+    folder = resources.enter_context(tempfile.TemporaryDirectory(prefix="kbqa-"))
+    catalog = resources.enter_context(Catalog.open(Path(folder) / "titles.sqlite", durable=False))
     write_names(catalog.engine, "titles", collection.title_nodes())
     collection.linker = NameLinker(NameIndex(catalog.engine, "titles"))
-    weakref.finalize(collection, lambda: (catalog.close(), folder.cleanup()))
+    weakref.finalize(collection, resources.close)
     return collection

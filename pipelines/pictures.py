@@ -21,7 +21,7 @@ def is_rendered(image: Path | bytes | None, scene: Scene | None) -> bool:
 def scene_graph(image: Path | bytes | None = None, scene: Scene | None = None) -> SceneGraph:
     """By the perception that suits the picture. Its `to_rdflib()` is a graph that a pipeline can index."""
     if scene is not None or image is None:
-        return SceneGraph.of(scene)
+        return SceneGraph.of(scene or {})
     from kbqa.vision import photographs, rendered
 
     return rendered.scene_graph(image) if is_rendered(image, None) else photographs.perceive(image)

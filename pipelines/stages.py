@@ -85,12 +85,12 @@ def ready_stages(workspace: Workspace) -> Sequence[Stage]:
         from kbqa.pipelines.reasoning import Reasoning
 
         return [Reasoning(workspace)]
-    *searching, answering = graph_stages(workspace)
+    stages = graph_stages(workspace)
     if not workspace.documents_path:
-        return [*searching, answering]
+        return stages
     from kbqa.pipelines.hybrid import HybridAnswering
 
-    return [*searching, HybridAnswering(workspace, searching)]
+    return [*stages[:3], HybridAnswering(workspace, stages[:3])]
 
 
 def graph_stages(

@@ -15,6 +15,7 @@ from urllib.parse import quote
 import numpy as np
 from scipy import sparse
 
+from kbqa.catalog.stored_schema import with_tuples
 from kbqa.graph.schema import Name, Node, Relation, Schema, ValueKind
 from kbqa.graph.terms import Term
 from kbqa.graph.vocabulary import XSD
@@ -115,10 +116,7 @@ class Statements:
     def load(cls, folder: Path) -> Self:
         relations, nodes, statements = json.loads((folder / _FILE).read_bytes())
         return cls(
-            [
-                Relation(**{name: tuple(v) if isinstance(v, list) else v for name, v in each.items()})
-                for each in relations
-            ],  # type: ignore[arg-type]
+            [Relation(**with_tuples(each)) for each in relations],
             [Node(Term(*term), label, tuple(ports), degree) for term, label, ports, degree in nodes],
             [Statement(*each) for each in statements],
         )

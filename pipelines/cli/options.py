@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -59,8 +59,8 @@ Scenes = Annotated[
 Images = Annotated[Path | None, typer.Option(metavar="PATH", help="Its images: a folder or a zip file.")]
 
 
-def one_source(sources: list[str]) -> list[str] | list[Path]:
+def one_source(sources: list[str]) -> str | list[Any]:
     """Command-line sources as the library takes them: files, or an endpoint's URL and perhaps documents."""
     if not any(source.lower().startswith(("http://", "https://")) for source in sources):
         return [Path(source) for source in sources]
-    return sources
+    return sources[0] if len(sources) == 1 else list(sources)

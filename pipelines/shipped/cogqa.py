@@ -34,7 +34,7 @@ def everyday_examples(path: Path) -> list[Example]:
 
 
 def further_cases(pooled: Collection, cases: Sequence[Case], half: int) -> list[Case]:
-    """System 2 also learns from searching all paragraphs at once, from near misses, and from text unlike an encyclopedia's."""
+    """System 2 also learns from searching all paragraphs at once, from near misses, and from everyday text."""
     searched = [replace(case, collection=pooled) for case in cases if len(case.support) > 1]
     everyday = [case_of(each, Collection.of(each.question.passages)) for each in everyday_examples(EVERYDAY)[half::2]]
     given, random = [case.example for case in searched], Random(half)

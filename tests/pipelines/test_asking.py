@@ -163,7 +163,8 @@ def test_a_condition_that_the_graph_lacks_is_not_dropped(world, condition):
 def cellar(tmp_path_factory):
     path = tmp_path_factory.mktemp("cellar") / "wines.csv"
     path.write_text(
-        "Wine,Winery,Grape,Bottles in stock\nOld Vines,Casa Lunar,Tempranillo,36\nLes Pierres,Domaine Aubry,Chardonnay,0\n"
+        "Wine,Winery,Grape,Bottles in stock\nOld Vines,Casa Lunar,Tempranillo,36\n"
+        "Les Pierres,Domaine Aubry,Chardonnay,0\n"
         "Joven,Casa Lunar,Garnacha,210\nClos du Roi,Domaine Aubry,Pinot Noir,6\nNight Harvest,Kereru,Pinot Noir,18\n"
     )
     with Pipeline.from_graph(path) as pipeline:

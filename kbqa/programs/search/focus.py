@@ -75,7 +75,7 @@ def in_focus(reading: Reading, focus: Focus, menu: Menu) -> Reading:
 def _names(menu: Menu) -> np.ndarray:
     """For each token, whether it is likely to be part of a name."""
     likely = [not mention.links or mention.links[0].score > _LIKELY_NAME for mention in menu.mentions]
-    return menu.spans[likely].any(0)
+    return menu.spans[likely].sum(0) > 0
 
 
 def _stems(label: str) -> frozenset[str]:

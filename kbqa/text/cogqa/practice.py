@@ -36,7 +36,8 @@ _STATEMENTS = [
     ),
     (
         re.compile(
-            r"\b(?:has|had|contains|with) (?P<answer>\d{1,3}(?:,\d{3})*|two|three|four|five|six|seven|eight) (?P<verb>[a-z]{3,}s)\b"
+            r"\b(?:has|had|contains|with) (?P<answer>\d{1,3}(?:,\d{3})*|two|three|four|five|six|seven|eight) "
+            r"(?P<verb>[a-z]{3,}s)\b"
         ),
         ["How many {verb} does {name} have?"],
     ),

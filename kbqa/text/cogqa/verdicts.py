@@ -79,7 +79,7 @@ def _verdict(layout: Layout, chains: np.ndarray, answers: np.ndarray, sentences:
 
 
 def _bridge(layout: Layout, candidate: Candidate) -> int | None:
-    """The node whose clue gave the answer, if it names the answer's node and has words of the question that it lacks."""
+    """The node whose clue gave the answer, if it names the answer's node and has question words that it lacks."""
     host = layout.nodes[candidate.host]
     for source, (visit, _) in host.reads.items():
         if source and visit is candidate.visit:
