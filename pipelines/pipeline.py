@@ -35,7 +35,7 @@ _BATCH = 512  # questions whose states are held at once
 class Pipeline:
     """Answers questions. It handles one batch at a time, so threads must take turns.
 
-    A question that brings its own context or names a reasoner goes to `reasoning`, whether or not that is a stage.
+    A question that brings its own context or names a reasoner goes to `reasoning` in place of being linked.
     """
 
     def __init__(
@@ -113,12 +113,17 @@ class Pipeline:
         answers, remaining = [], iter(questions)
         while batch := list(islice(remaining, _BATCH)):
             states = [first_state(question, threshold, shared) for question in batch]
-            if self.reasoning not in self.stages:
-                run_stages([self.reasoning], [s for s in states if s.question.has_context or s.question.reasoner])
-            for state in run_stages(self.stages, states):
+            for state in self._answered(states):
                 text, id_ = state.question.text, state.question.id
                 answers.append(state.answer or Answer(text, id_, "declined", "No stage gave an answer."))
         return answers
+
+    def _answered(self, states: Sequence[State]) -> list[State]:
+        linking = next((at for at, stage in enumerate(self.stages) if "links" in stage.gives), len(self.stages))
+        states = run_stages(self.stages[:linking], states)
+        if linking < len(self.stages):
+            run_stages([self.reasoning], [s for s in states if s.question.has_context or s.question.reasoner])
+        return run_stages(self.stages[linking:], states)
 
     def run(self, program: str | Program) -> Answer:
         """Runs a hand-written program."""
