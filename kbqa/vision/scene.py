@@ -22,6 +22,7 @@ MAX_OBJECTS = 256
 MAX_EDGES = 20_000
 MAX_ATTRIBUTES = 64  # of one object
 MAX_NAME_CHARACTERS = 100
+LIKELY = 0.5
 
 CLEVR_ATTRIBUTES = ("size", "color", "material")  # the shape is the object's name
 CLEVR_RELATIONS = {"left": "to the left of", "right": "to the right of", "front": "in front of", "behind": "behind"}
@@ -65,11 +66,30 @@ class SceneGraph:
             raise InputError(f"the scene has {len(scene['objects']):,} objects, and the most is {MAX_OBJECTS}")
         return _clevr_graph(scene) if kind == "clevr" else _gqa_graph(scene)
 
-    def to_rdflib(self, min_probability: float = 0.5) -> rdflib.Graph:
-        """The objects, attributes and relations that are at least this probable, with labels and classes."""
+    def likely(self, min_probability: float = LIKELY) -> SceneGraph:
+        """What is at least this probable, as if it were certain. Each object keeps its likeliest name."""
+        numbers: dict[int, int] = {}
+        objects: list[SceneObject] = []
+        for number, each in enumerate(self.objects):
+            if each.presence >= min_probability:
+                typed = {
+                    kind: {word: 1.0 for word, probability in words.items() if probability >= min_probability}
+                    for kind, words in each.attributes.items()
+                }
+                numbers[number] = len(objects)
+                objects.append(SceneObject(each.region, {each.name: 1.0}, {k: v for k, v in typed.items() if v}))
+        edges = [
+            Edge(numbers[subject], relation, numbers[target])
+            for subject, relation, target, probability in self.edges
+            if probability >= min_probability and subject in numbers and target in numbers
+        ]
+        return SceneGraph(objects, list(dict.fromkeys(edges)), self.setting)
+
+    def to_rdflib(self, min_probability: float = LIKELY) -> rdflib.Graph:
+        """What is at least this probable, with labels and classes."""
         from kbqa.vision.rdf import scene_to_rdflib
 
-        return scene_to_rdflib(self, min_probability)
+        return scene_to_rdflib(self.likely(min_probability))
 
 
 def scene_kind(scene: object) -> SceneKind:
@@ -83,7 +103,12 @@ def scene_kind(scene: object) -> SceneKind:
 
 def read_scene(path: FilePath) -> dict[str, Any]:
     """The scene in a file, which holds it bare or as the only one in CLEVR's or GQA's official layout."""
-    scenes = _scenes_in(read_json(path))
+    return only_scene(read_json(path), path)
+
+
+def only_scene(document: Any, path: FilePath) -> dict[str, Any]:
+    """The scene in a file's parsed JSON. `path` only names it in messages."""
+    scenes = _scenes_in(document)
     if len(scenes) != 1:
         advice = "Save the one to ask about as a file of its own, or give it as the `scene` of a question line"
         raise InputError(f"holds {len(scenes):,} scenes, where one is needed. {advice}", path)
