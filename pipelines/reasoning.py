@@ -140,11 +140,11 @@ class Reasoning:
 
 
 def at_threshold(guess: Answer, min_confidence: float) -> Answer:
-    """A guess that is too unsure is declined, and stays as its alternative."""
+    """A guess that is too unsure is declined, with its own `reason` for doubt if any, and stays as its alternative."""
     if guess.status != "answered" or guess.confidence >= min_confidence:
-        return guess
+        return replace(guess, reason=None) if guess.status == "answered" and guess.reason else guess
     source = "picture" if guess.reasoner in IMAGE_REASONERS else "text"
-    reason = f"Nothing in the {source} supports an answer surely enough."
+    reason = guess.reason or f"Nothing in the {source} supports an answer surely enough."
     trace = Trace(lambda: ([], []), others=[guess])
     return replace(
         guess, status="declined", reason=reason, stage="reason", values=[], table=None, sparql=None, explanation=trace
