@@ -130,10 +130,10 @@ def _asked_reply(answer: Answer, task: Ask) -> Reply:
 
 
 def _drawing(answer: Answer, question: Question) -> str:
-    from kbqa.vision.drawing import draw
+    from kbqa.vision.drawing import drawing_of
 
     content = io.BytesIO()
-    draw(answer, question.image).save(content, "PNG")
+    drawing_of(answer, question.image).save(content, "PNG")
     return PNG_URL + base64.b64encode(content.getvalue()).decode()
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from kbqa.pipelines.indexing import index
 from kbqa.workspace import Workspace
 
 COMPANY = Path(__file__).with_name("company.ttl")
@@ -104,27 +105,14 @@ def server(workspace, tmp_path_factory):
 def reading_server(tmp_path_factory):
     """One server for the tests that need reasoners, on a graph and a document."""
     directory = tmp_path_factory.mktemp("reading") / "workspace"
-    Workspace.build(COMPANY, directory, text=HANDBOOK).close()
-    with _serving(directory, "--readers", "2", "--timeout", "120") as running:
+    index(COMPANY, directory, text=HANDBOOK).close()
+    with _serving(directory, "--timeout", "120") as running:
         yield running
 
 
 @pytest.fixture(scope="session")
 def handbook():
     return HANDBOOK
-
-
-@pytest.fixture(scope="session")
-def scene():
-    """From left to right: a red cube, a blue sphere and another red cube."""
-    things = [("red", "cube"), ("blue", "sphere"), ("red", "cube")]
-    objects = [
-        {"color": color, "shape": shape, "size": "large", "material": "rubber"}
-        | {"3d_coords": [2 * at - 2, at, 0.7], "pixel_coords": [120 * at + 120, 200 - 30 * at, 11]}
-        for at, (color, shape) in enumerate(things)
-    ]
-    directions = {"left": [-1, 0, 0], "right": [1, 0, 0], "front": [0, -1, 0], "behind": [0, 1, 0]}
-    return {"objects": objects, "directions": directions}
 
 
 @pytest.fixture(scope="module")

@@ -146,6 +146,31 @@ def test_a_full_queue_gets_a_429_while_the_worker_is_busy(guarded, hang):
     assert (first.status_code, first.headers["Retry-After"]) == (429, "1")
 
 
+def test_a_slow_reader_holds_up_no_graph_question_and_is_stopped_unless_it_is_loading(guarded, until):
+    [for_graph] = workers(guarded)
+    reading = {"passages": "Emma was written by Jane Austen.", "reasoner": "cogqa"}
+
+    def is_loading_a_reasoner():
+        metrics = guarded.client.get("/metrics").text
+        return "kbqa_ready_readers 1" in metrics and "kbqa_loading_workers 1" in metrics
+
+    with ThreadPoolExecutor(1) as client:
+        first = client.submit(guarded.labels, "Who wrote Emma?", **reading)
+        until(is_loading_a_reasoner)
+        [reader] = set(workers(guarded)) - {for_graph}
+        os.kill(reader, signal.SIGSTOP)
+        time.sleep(TIMEOUT + 1)
+        os.kill(reader, signal.SIGCONT)
+        assert first.result() == ["Jane Austen"]
+
+        os.kill(reader, signal.SIGSTOP)
+        second = client.submit(guarded.ask, "Who wrote Emma?", **reading)
+        assert (guarded.labels(LISBON), second.done()) == (["Grace Hopper"], False)
+        assert second.result().status_code == 504
+    until(lambda: reader not in workers(guarded))
+    assert for_graph in workers(guarded)
+
+
 def test_acknowledged_feedback_survives_kill_9_and_no_worker_does(guarded, until):
     """This ends the server, so it comes last."""
     orphans = workers(guarded)

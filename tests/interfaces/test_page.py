@@ -1,8 +1,10 @@
 import csv
 
 import pytest
+from PIL import Image
 
 from kbqa.workspace import Workspace
+from tests.vision.solids import SCENE, draw, encoded
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -71,3 +73,54 @@ def test_markup_stays_text_in_the_page_and_formulas_in_the_csv(server, page):
     ask(page, "<img src=y> melting point of tungsten?")
     expect(page.get_by_role("heading", name="No answer")).to_be_visible()
     assert page.locator("main img").count() == 0
+
+
+def test_pasted_text_stays_text_and_is_shown_as_evidence_and_a_graph(reading_server, page):
+    page.goto(reading_server.url)
+    expect(page.locator("#overview")).to_contain_text("Tomas Lindqvist")
+    page.get_by_role("button", name="Paste text").click()
+    page.keyboard.insert_text("# `<img src=x>`\n\nThe key (`<img src=y>`) is kept by Ingrid.")
+    page.get_by_label("Reasoner").select_option("cogqa")
+    ask(page, "Who keeps the key?")
+    expect(page.locator("#answer .single")).to_have_text("Ingrid")
+    expect(page.locator("blockquote p")).to_have_text("The key (<img src=y>) is kept by Ingrid.")
+    expect(page.locator("blockquote mark")).to_have_text("Ingrid")
+    expect(page.locator(".attended li")).to_contain_text("kept by Ingrid")
+    expect(page.locator(".cognitive .node > text")).to_have_text(["Who keeps the key?", "<img src=x>", "Ingrid"])
+    assert (page.locator("main img").count(), page.get_by_role("button", name="Wrong").count()) == (0, 0)
+
+    ask(page, "Who painted the key's portrait in 1850?")
+    page.get_by_role("button", name="The best guess").click()
+    expect(page.locator("#answer .badge.unsure")).to_be_visible()
+
+    page.get_by_role("button", name="Leave out the text").click()
+    page.get_by_label("Reasoner").select_option("")
+    ask(page, "Who is the manager of the Berlin office?")
+    expect(page.get_by_role("button", name="Wrong")).to_be_visible()
+
+
+def test_a_dropped_picture_is_lit_where_each_step_looked(reading_server, page):
+    page.goto(reading_server.url)
+    holding = """(bytes) => {
+        const dropped = new DataTransfer();
+        dropped.items.add(new File([new Uint8Array(bytes)], "solids.jpg"));
+        return dropped;
+    }"""
+    picture = list(encoded(draw(SCENE), "JPEG", quality=95))
+    page.dispatch_event("main", "drop", {"dataTransfer": page.evaluate_handle(holding, picture)})
+    ask(page, "What color is the sphere?")
+    expect(page.locator("#answer .single")).to_have_text("blue")
+    panel = page.locator(".panels .picture").last
+    expect(panel.locator("img")).to_have_js_property("naturalWidth", 480)
+    frame, box = panel.locator("img").bounding_box(), panel.locator(".box").bounding_box()
+    sides = (("x", "width"), ("y", "height"))
+    centre = [(box[at] + box[size] / 2 - frame[at]) * 480 / frame["width"] for at, size in sides]
+    assert centre == pytest.approx(SCENE["objects"][2]["pixel_coords"][:2], abs=12)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save the steps").click()
+    assert Image.open(download.value.path()).format == "PNG"
+
+    page.locator("#files").set_input_files({"name": "cut.png", "mimeType": "image/png", "buffer": b"\x89PNG"})
+    expect(page.locator("#attached li")).to_have_text("cut.png×")
+    ask(page, "What color is the sphere?")
+    expect(page.locator("#answer")).to_contain_text("is not a PNG, JPEG or WebP picture")

@@ -46,16 +46,20 @@ function result(answer) {
   );
 }
 
+// A reading of the graph can be run. A reasoner's rivals are only listed, but its declined best guess can be shown.
 function alternatives(answer, choose) {
-  const option = (other) => {
+  const answered = answer.status === "answered";
+  const option = (other, at) => {
+    const isGuess = !other.reading && !answered && at === 0;
+    const name = other.reading ?? (isGuess && "The best guess");
     const label = [
-      html("span", {}, other.reading ?? "The best guess", html("span", { class: "outcome" }, inline(other))),
+      html("span", {}, name, html("span", { class: name && "outcome" }, inline(other))),
       html("span", { class: "quiet" }, percent(other.confidence)),
     ];
-    return button(label, () => choose(other), { class: "reading" });
+    return name ? button(label, () => choose(other), { class: "reading" }) : html("p", { class: "row spread" }, label);
   };
-  const declined = answer.alternatives[0].reading ? "Did you mean" : "Too unsure to give";
-  return section(answer.status === "answered" ? "Other readings" : declined, answer.alternatives.map(option));
+  const titles = answer.alternatives[0].reading ? ["Did you mean", "Other readings"] : ["Too unsure to give", "Less likely"];
+  return section(titles[Number(answered)], answer.alternatives.map(option));
 }
 
 export function problem(title, text, ...actions) {

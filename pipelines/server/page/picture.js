@@ -13,6 +13,17 @@ function label({ label: text, box: [left, top, right] }) {
   return styled(html("span", { class: "tag" }, text), { ...side, top: `max(0px, ${100 * top}% - 1.35rem)` });
 }
 
+// The largest regions, without those whose label would lie on another's.
+function nameable(regions) {
+  const area = ({ box }) => frame(box).width * frame(box).height;
+  const collide = ({ box: a }, { box: b }) => Math.abs(a[0] - b[0]) < 0.2 && Math.abs(a[1] - b[1]) < 0.06;
+  const kept = [];
+  for (const region of regions.toSorted((a, b) => area(b) - area(a))) {
+    if (kept.length < MAX_LABELS && !kept.some((other) => collide(region, other))) kept.push(region);
+  }
+  return kept;
+}
+
 function shade(regions) {
   const id = `lit-${masks++}`;
   const whole = frame([0, 0, 1, 1]);
@@ -45,6 +56,6 @@ export function drawPicture(url, attended, known, { labelled = false } = {}) {
     { class: url ? "picture" : "picture blank", role: "img", "aria-label": described },
     url && html("img", { src: url, alt: "" }),
     overlay,
-    labelled && clear.slice(0, MAX_LABELS).map(label),
+    labelled && nameable(clear).map(label),
   );
 }
