@@ -173,7 +173,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (scenes, pixels, familiarity, new_concepts, speed, baselines)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
-    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     arguments = parser.parse_args()
     for name in arguments.parts:
         parts[name](arguments.data)

@@ -19,6 +19,7 @@ from kbqa.vision.mac.reasoner import MacReasoner
 from kbqa.vision.rendered import lessons
 from kbqa.vision.rendered.generator import generated_examples, random_scenes
 from kbqa.vision.rendered.grading import gold_answer
+from kbqa.vision.rendered.perception import load_perception
 from kbqa.vision.rendered.stores import working_folder
 from kbqa.vision.scene import SceneGraph, scene_kind
 
@@ -41,8 +42,8 @@ def train(examples: Sequence[Example], folder: Path, schedule: Schedule, design:
             on_pixels = all(lessons.picture_of(each.question) for each in training)
             blank = Vocabulary(values=reasoner.model.vocabulary.values, most_objects=10)
             reasoner.model = Mac(blank, design or Design(), "grid" if on_pixels else "objects")
-            if on_pixels and (perception := lessons.own_perception(training, schedule, cache)):
-                perception.save(folder)
+            if on_pixels:
+                (lessons.own_perception(training, schedule.seed, cache) or load_perception()).save(folder)
                 reasoner.folder = folder
         reasoner.model = extended_for(reasoner.model, training)
         rehearsed = 0 if schedule.from_scratch else max(len(training), _LEAST_REHEARSED)

@@ -89,7 +89,8 @@ class Learner:
 
     def setting_of(self, source: SceneGraph | Sight) -> Setting:
         if isinstance(source, Sight):
-            return Setting(source, self.world_seen(source), self.concepts.names, self.lexicon)
+            light = source._replace(grid=torch.empty(0))  # or every answer's trace would keep a grid alive
+            return Setting(light, self.world_seen(source), self.concepts.names, self.lexicon)
         world, names = self.concepts.stated(source)
         return Setting(source, world, names, self.lexicon_of(source, names[len(self.concepts.names) :]))
 

@@ -6,7 +6,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
@@ -62,11 +61,13 @@ def _roughened(tokens: Tokens, random: Random) -> Tokens:
     return tuple(rough)
 
 
-def pretrained_parser(seed: int, count: int = GENERATED_QUESTIONS, checkpoint: Path | None = None) -> QuestionParser:
-    lessons = generated_lessons(count, Random(seed))
+def pretrained_parser(
+    seed: int,
+) -> QuestionParser:
+    lessons = generated_lessons(GENERATED_QUESTIONS, Random(seed))
     seed_everything(seed)
     parser = QuestionParser(sorted({token for lesson in lessons for token in lesson.tokens})).to(choose_device())
-    _fit(parser, lessons, 6e-3, TrainingSettings(1, _BATCH, seed, checkpoint=checkpoint))
+    _fit(parser, lessons, 6e-3, TrainingSettings(1, _BATCH, seed))
     return parser
 
 

@@ -65,6 +65,7 @@ class ConceptLearner:
         return judge_words(self.learner, self.answer, words)
 
     def save(self, folder: Path | str) -> None:
+        """With its perception, since the concepts fit no other."""
         self.learner.save(Path(folder))
         self.learner.perception().save(Path(folder))
 

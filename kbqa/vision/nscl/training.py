@@ -32,7 +32,7 @@ def train(examples: Sequence[Example], folder: Path, schedule: Schedule) -> str:
     steps = (schedule.epochs or EPOCHS) * len(pictured) // BATCH
     with working_folder(schedule.checkpoints) as cache:
         if schedule.from_scratch:
-            _start_again(learner, pictured, folder, schedule, cache)
+            _start_again(learner, pictured, folder, schedule.seed, cache)
         seed_everything(schedule.seed)
         words = admit_words(learner, reasoner.answer, training)
         if schedule.from_scratch and pictured:
@@ -44,7 +44,7 @@ def train(examples: Sequence[Example], folder: Path, schedule: Schedule) -> str:
         if not schedule.from_scratch and pictured and any(lessons.picture_of(each.question) for each in validation):
             _fine_tune(reasoner, pictured, validation, steps, cache, schedule.seed)
     shares = judge_words(learner, reasoner.answer, words)
-    learner.save(folder)
+    reasoner.save(folder)
     answers = reasoner.answer([each.question for each in checked])
     lines = [lessons.progress_report(before, checked, answers, bool(validation))]
     for heading, doubtful in (("New words", False), ("Not learnt, so still declined", True)):
@@ -55,12 +55,12 @@ def train(examples: Sequence[Example], folder: Path, schedule: Schedule) -> str:
     return "\n".join(lines)
 
 
-def _start_again(learner: Learner, pictured: Sequence[Example], folder: Path, schedule: Schedule, cache: Path) -> None:
+def _start_again(learner: Learner, pictured: Sequence[Example], folder: Path, seed: int, cache: Path) -> None:
     """Without pictures there is nothing to learn concepts from, so the shipped ones stay."""
-    learner.parser = pretrained_parser(schedule.seed)
+    learner.parser = pretrained_parser(seed)
     if pictured:
         learner.concepts = Concepts(learner.concepts.values).to(learner.concepts.margins.device)
-    if perception := lessons.own_perception(pictured, schedule, cache):
+    if perception := lessons.own_perception(pictured, seed, cache):
         perception.save(folder)
         learner.folder = folder
 

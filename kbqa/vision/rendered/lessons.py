@@ -9,7 +9,6 @@ from typing import Any
 
 from kbqa.answer import Answer
 from kbqa.errors import InputError
-from kbqa.reasoners import Schedule
 from kbqa.state import Example, Question
 from kbqa.vision.images import ImageSource
 from kbqa.vision.rendered.contexts import UNFAMILIAR, context_key
@@ -66,13 +65,13 @@ def progress_report(before: float, examples: Sequence[Example], answers: Sequenc
     return report
 
 
-def own_perception(examples: Sequence[Example], schedule: Schedule, cache: Path) -> Perception | None:
-    """A new one, if training is from scratch and the pictures come with their objects' centres."""
+def own_perception(examples: Sequence[Example], seed: int, cache: Path) -> Perception | None:
+    """A new one, if the pictures come with their objects' centres."""
     scenes = {picture: e.notes["scene"] for e in examples if (picture := picture_of(e.question)) and "scene" in e.notes}
     centres = {picture: places for picture, scene in scenes.items() if (places := centres_in(scene))}
-    if not schedule.from_scratch or not centres:
+    if not centres:
         return None
-    return fit_perception(list(centres), list(centres.values()), cache, seed=schedule.seed)
+    return fit_perception(list(centres), list(centres.values()), cache, seed=seed)
 
 
 def centres_in(scene: Mapping[str, Any]) -> list[list[float]]:
