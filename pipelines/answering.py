@@ -10,7 +10,7 @@ from kbqa.graph.protocol import Result
 from kbqa.graph.schema import Node
 from kbqa.graph.terms import Term
 from kbqa.pipelines.declining import explain_decline
-from kbqa.pipelines.stages import LIKELY_MENTION
+from kbqa.pipelines.stages import LIKELY_MENTION, likely_mention
 from kbqa.programs.execution import Executor
 from kbqa.programs.language import Aggregate, Program
 from kbqa.programs.readings import Reading
@@ -23,6 +23,7 @@ MAX_NAMESAKES_TRIED = 12
 MAX_ALTERNATIVES = 8
 _WHOLE_CROWD = 0.4  # the chance that no namesake which the linker left out would change the answer
 _WITH_A_NAME_DROPPED = 0.5
+_HOPELESS = 0.05  # of the confidence that an answer needs
 _CLOSE = 0.3  # an alternative has at least this share of the best reading's confidence
 
 
@@ -52,9 +53,9 @@ class Answering:
 
     def __call__(self, states: Sequence[State]) -> Sequence[State]:
         # Most first readings find something and cannot be beaten; only the others cost a second round.
-        outcomes = self._run([state.readings[:1] for state in states])
+        outcomes = self._run([[] if _is_hopeless(state) else state.readings[:1] for state in states])
         rivals = [
-            [reading for reading in state.readings[1:] if reading.confidence > tried[0].confidence]
+            [reading for reading in state.readings[1:] if tried and reading.confidence > tried[0].confidence]
             for state, tried in zip(states, outcomes, strict=True)
         ]
         for tried, more in zip(outcomes, self._run(rivals), strict=True):
@@ -96,7 +97,7 @@ class Answering:
     def _answer(self, state: State, outcomes: list[Outcome]) -> Answer:
         question = state.question
         if not outcomes:
-            stage, reason = explain_decline(state, None, (), self.workspace.schema)
+            stage, reason = explain_decline(state, next(iter(state.readings), None), (), self.workspace.schema)
             return Answer(question.text, question.id, "declined", reason, stage)
         best = outcomes[0]
         crowd = next((nodes for nodes in best.reading.namesakes if len(nodes) >= CROWD), ())
@@ -123,6 +124,12 @@ class Answering:
             distinct.setdefault(frozenset(outcome.result.rows), outcome)
         kept = list(distinct.values())[: MAX_ALTERNATIVES + 1]
         return [self.executor.answer(question, each.program, each.result, each.confidence) for each in kept]
+
+
+def _is_hopeless(state: State) -> bool:
+    """Without a name to start from, a query scans whole classes: too much work for a guess that nobody would take."""
+    best = max((reading.confidence for reading in state.readings), default=0)
+    return best < _HOPELESS * state.min_confidence and not likely_mention(state.links)
 
 
 def _drops_a_name(state: State, reading: Reading) -> bool:

@@ -78,6 +78,12 @@ def test_declines_what_the_graph_cannot_answer(shop, question):
     assert (answer.status, answer.values) == ("declined", [])
 
 
+def test_a_hopeless_question_costs_no_query(shop, monkeypatch):
+    monkeypatch.setattr(shop.workspace.graph, "query", lambda sparql: pytest.fail(sparql))
+    answer = shop.ask("Which bakers bought the most zeppelins from Qzx?")
+    assert (answer.status, answer.stage) == ("declined", "link")
+
+
 def test_a_decline_says_what_can_be_asked(shop):
     answer = shop.ask("What is the phone number of Contoso?")
     assert answer.stage == "search" and "Contoso" in answer.reason and "revenue" in answer.reason
