@@ -53,7 +53,7 @@ def run(job: Callable[[Path, Path], None], graph: Path, kept: Path | None) -> Co
 
 def measure(title: str, job: Callable[[Path, Path], None], graph: Path, kept: Path | None = None) -> Cost:
     """Each job has a process of its own, so its imports and its peak memory are its own. It may write to `kept`."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
         cost = pool.submit(run, job, graph, kept).result()
     print(f"{title:<24}{cost.wall:7.1f} s{cost.cpu:7.1f} CPU-s{cost.megabytes:7.0f} MB", flush=True)
     return cost

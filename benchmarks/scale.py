@@ -65,11 +65,11 @@ def graph(data: Path, folder: Path, scale: int) -> None:
 
     pipelines = [Pipeline.load(each) for each in folders]
     facts, counts = _questions(pipelines[0].workspace)
-    calls = [partial(pipeline.ask, min_confidence=0) for pipeline in pipelines]
+    calls = [pipeline.ask for pipeline in pipelines]
     same = [len({tuple(map(str, call(text).values)) for call in calls}) == 1 for text in facts[:30]]
     print(f"{sum(same)} of {len(same)} warm-up questions get the same answer from both")
     compare_calls("A question about a named thing", calls, facts[30:])
-    compare_calls("Counting a whole class", calls, counts)
+    compare_calls("Counting one of the five largest classes", calls, counts)
 
 
 def _questions(workspace: Any) -> tuple[list[str], list[str]]:
@@ -81,7 +81,8 @@ def _questions(workspace: Any) -> tuple[list[str], list[str]]:
         ports = [port for port in node.ports if port < 2 * len(schema.relations) and not port % 2]
         if ports and "://" not in node.label and len(node.label) < 60:
             facts.append(f"What is the {schema.relations[rng.choice(ports) // 2].label} of {node.label}?")
-    return facts[:_ASKED], [f"How many {cls.label} are there?" for cls in schema.classes[:30]]
+    largest = sorted(schema.classes, key=lambda cls: -cls.instances)[:5]
+    return facts[:_ASKED], [f"How many {cls.label} are there?" for cls in largest]
 
 
 def index_documents(source: Path, folder: Path) -> None:
@@ -99,7 +100,7 @@ def documents(data: Path, folder: Path, scale: int) -> None:
     records = [record for path in sorted(data.glob("hotpotqa/*.json*")) for record in read_json(path)]
     texts = {title: "".join(sentences) for record in records for title, sentences in record["context"]}
     lines = [json.dumps({"title": title, "text": text}) + "\n" for title, text in texts.items() if text.strip()]
-    sizes = min(DOCUMENTS, len(lines) // scale), min(DOCUMENTS, len(lines) // scale) * scale
+    sizes = [min(DOCUMENTS, len(lines) // scale) * times for times in (1, scale)]
     sources, folders = ([folder / f"documents-{size}{end}" for size in sizes] for end in (".jsonl", ""))
     for source, size in zip(sources, sizes, strict=True):
         source.write_text("".join(lines[:size]))

@@ -208,6 +208,8 @@ def _split_quoted(lines: list[str], separator: str, path: FilePath) -> list[Row]
             start = reader.line_num + 1
     except csv.Error as error:
         cause = f'broken quoting ({error}); close each quoted cell, and write a quote inside one as ""'
+        if "field limit" in str(error):
+            cause = f"a cell is longer than {MAX_CELL_CHARACTERS:,} characters, or its quote is never closed"
         raise InputError(cause, path, start) from None
     return [row for row in rows if any(row.cells)]
 

@@ -22,6 +22,10 @@ CONNECT_SECONDS = 10
 
 _MIGRATION_LOCK = 0x6B627161  # the key of PostgreSQL's advisory lock
 _SECRET_OPTIONS = ("password", "sslpassword")
+_HINTS = {
+    "password": "Passwords are never saved: set PGPASSWORD or use ~/.pgpass",
+    "disk I/O error": "The disk may be full",
+}
 _migrating = threading.Lock()  # Alembic keeps the running migration in module globals
 _to_json = partial(json.dumps, default=str)
 
@@ -52,7 +56,7 @@ def catalog_errors(url: URL) -> Iterator[None]:
         yield
     except (SQLAlchemyError, sqlite3.Error) as error:
         cause = str(getattr(error, "orig", None) or error).strip().splitlines()[0]
-        hint = ". Passwords are never saved: set PGPASSWORD or use ~/.pgpass" if "password" in cause else ""
+        hint = next((f". {hint}" for sign, hint in _HINTS.items() if sign in cause), "")
         place = url.database if url.get_backend_name() == "sqlite" else without_secrets(url)
         raise WorkspaceError(f"the catalog {place} failed: {cause}{hint}") from None
 

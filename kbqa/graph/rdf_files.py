@@ -36,6 +36,11 @@ FORMATS = {
 
 _IRI_FAULT = re.compile(r"Invalid IRI (code point|percent encoding)")
 _NOT_IN_IRI = re.compile(r"[^\w\-.~:/?#@!$&'()*+,;=%]|%(?![0-9a-fA-F]{2})")
+_WEB_PAGE = re.compile(rb"\s*<(!doctype\s+)?html[\s>]", re.IGNORECASE)
+_ADVICE = {
+    "UTF-8": "save the file as UTF-8, and let any XML declaration say so",
+    "XML namespaces are required": "this is other XML, such as OWL/XML or records, so save it as Turtle or as CSV",
+}
 
 logger = logging.getLogger(__name__)
 
@@ -64,10 +69,12 @@ def repair_iri(iri: str) -> NamedNode:
 
 def _checked_format(path: Path) -> RdfFormat:
     rdf_format = FORMATS[file_suffix(path)]
-    if file_suffix(path) == ".owl":  # ontology editors give every syntax this suffix
-        with _open(path) as stream:
-            if not re.match(rb"\s*<(\?xml|!|[\w:]+\s)", stream.read(4096)):
-                rdf_format = RdfFormat.TURTLE
+    with _open(path) as stream:
+        head = stream.read(4096)
+    if _WEB_PAGE.match(head):
+        raise InputError("is a web page, not RDF; download the raw file", path)
+    if file_suffix(path) == ".owl" and not re.match(rb"\s*<(\?xml|!|[\w:]+\s)", head):
+        rdf_format = RdfFormat.TURTLE  # ontology editors give every syntax this suffix
     if rdf_format == RdfFormat.RDF_XML:
         check_xml(path)
     elif rdf_format == RdfFormat.JSON_LD:
@@ -85,7 +92,9 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
         try:
             yield stream
         except SyntaxError as error:
-            raise InputError(re.sub(r"^Parser error [^:]*: ", "", error.msg), path, error.lineno) from None
+            cause = re.sub(r"^Parser error [^:]*: ", "", error.msg)
+            advice = next((f"; {advice}" for sign, advice in _ADVICE.items() if sign in cause), "")
+            raise InputError(cause + advice, path, error.lineno) from None
         except MemoryError as error:  # how the parser reports a token that never ends
             raise InputError(f"a term is too long or is never closed: {error}", path) from None
 

@@ -170,5 +170,7 @@ class Folder:
     def disk_errors(self) -> Iterator[None]:
         try:
             yield
+        except shutil.Error as error:  # it lists each file that a copy failed on
+            raise WorkspaceError(f"cannot write to {self.path}: {error.args[0][0][-1]}") from error
         except OSError as error:
             raise WorkspaceError(f"cannot write to {self.path}: {error.strerror or error}") from error

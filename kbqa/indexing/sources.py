@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ URL = re.compile(r"https?://", re.IGNORECASE)
 _SAMPLED_LINES, _MOST_NAMED = 200, 5
 _SENTENCE_END = re.compile(r"""[^\W\d]{2}[.!?。]["'”’)]?$""")
 _ITEM_MARK = re.compile(r"[-*•–·]|\(?\w{1,4}[.)]|\d+(\.\d+)+|.{1,30}:")  # or a speaker's name
+_RDF_START = re.compile(r"\s*(@?(?i:prefix)\s+[\w.-]*:\s*<|@base\s+<|<\S+>\s+<\S+>\s.*\.\s*$|<\?xml\s)")
 _WORDS_OF_A_CELL = 3
 
 
@@ -40,7 +42,7 @@ def sorted_sources(source: Any, as_tables: bool) -> Sources:
             found.graph.append(each)
         elif (path := Path(each)).is_dir():
             graphs, files = graph_files_in(path), list(files_under(path))
-            documents = [file for file in files if is_document(file) and not (_is_table(file) or _asks(file))]
+            documents = [file for file in files if _is_prose(file)]
             if not graphs and not documents:
                 cause = "this folder holds no RDF file, no CSV or TSV table and no document"
                 raise InputError(". ".join([cause, *_notes(files)]), path)
@@ -49,6 +51,8 @@ def sorted_sources(source: Any, as_tables: bool) -> Sources:
             passed_over += files
         elif file_suffix(path) in UNREAD_SUFFIXES:
             found.documents.append(path)  # whose reader says how to save it
+        elif _is_rdf(path):
+            raise InputError("holds RDF; give it the suffix of its syntax, such as .ttl, .nt or .rdf", path)
         else:
             is_table = (as_tables and file_suffix(path) == ".txt") or _is_table(path)
             (found.documents if is_document(path) and not is_table else found.graph).append(path)
@@ -70,6 +74,23 @@ def _notes(unread: list[Path]) -> list[str]:
     return notes
 
 
+def _is_prose(path: Path) -> bool:
+    return is_document(path) and not (_is_rdf(path) or _is_table(path) or _asks(path))
+
+
+def _is_rdf(path: Path) -> bool:
+    """Browsers and editors add .txt to the names of such files."""
+    return bool(_RDF_START.match(next((line for line in _sample(path) if not line.startswith("#")), "")))
+
+
+def _sample(path: Path) -> list[str]:
+    """The first lines of a .txt file. Whatever reads it later says what is wrong with it."""
+    if file_suffix(path) == ".txt":
+        with suppress(InputError):
+            return [line for _, line in islice(read_lines(path), _SAMPLED_LINES)]
+    return []
+
+
 def _asks(path: Path) -> bool:
     """Whether these are JSON lines of questions or examples, which people keep beside their data."""
     with suppress(InputError):
@@ -80,12 +101,11 @@ def _asks(path: Path) -> bool:
 
 def _is_table(path: Path) -> bool:
     """A .txt file is a table when its lines have as many cells as each other, and these are not parts of sentences."""
-    if file_suffix(path) != ".txt":
+    if not (lines := _sample(path)):
         return False
     try:
-        lines = [line for _, line in read_lines(path)][:_SAMPLED_LINES]
         # Without its quotes, a sample that ends inside a cell can still be split.
-        separator, rows = table_of([re.sub(r'"[^"]*("|$)', "cell", line) for line in lines] or [""], path)
+        separator, rows = table_of([re.sub(r'"[^"]*("|$)', "cell", line) for line in lines], path)
     except InputError:
         return False
     width, count = max(Counter(len(row.cells) for row in rows).items(), key=lambda pair: pair[1], default=(0, 0))

@@ -14,6 +14,7 @@ from kbqa.text.documents import CONTROL_CODES, MARKDOWN_SUFFIXES, Document
 from kbqa.text.markup import Block, blocks_of
 from kbqa.textfiles import file_suffix
 
+MAX_MARKDOWN_CHARACTERS = 10_000_000  # the parser takes up to 250 bytes for each
 MAX_NESTING = 50  # lists and quotations inside each other
 
 _LONGEST_HEADING = 200  # a longer one is a paragraph that happens to have a rule under it
@@ -43,6 +44,8 @@ def _plain(text: str) -> str:
 
 
 def _markdown_sections(text: str, name: str) -> Iterator[Passage]:
+    if len(text) > MAX_MARKDOWN_CHARACTERS:
+        raise InputError(f"is longer than {MAX_MARKDOWN_CHARACTERS:,} characters; split it, or name it .txt")
     if matter := _FRONT_MATTER.match(text):
         if titled := _TITLE_FIELD.search(matter[2]):
             name = titled[1].strip(" \t\"'")

@@ -267,6 +267,12 @@ def test_a_text_file_is_a_table_or_prose(write, text, is_table):
     assert sorted_sources(path, False)[:2] == (([path], []) if is_table else ([], [path]))
 
 
+@pytest.mark.parametrize("text", ["# Ours\n@prefix : <http://e/> .\n:a :b :c .", '<http://e/a> <http://e/b> "c" .'])
+def test_rdf_is_not_taken_for_prose(write, text):
+    with pytest.raises(InputError, match=r"graph.txt: holds RDF"):
+        sorted_sources(write("graph.txt", text), False)
+
+
 def test_a_folder_says_what_it_passes_over(write, tmp_path):
     for name in "staff.csv", "old/staff.ttl", "plan.docx", "~$plan.docx", "pay.xlsx", "logo.png", ".git/HEAD.txt":
         write(name, "x")

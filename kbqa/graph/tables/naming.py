@@ -14,7 +14,7 @@ ENTITY = "urn:kbqa:entity/"
 RELATION = "urn:kbqa:relation/"
 CLASS = "urn:kbqa:class/"
 
-_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\0\u200b\ufeff")
+_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\0\x1a\u200b\ufeff")
 _UNSAFE = re.compile(r"[^\w.~-]+")
 _FULL_IRI = re.compile(r"<([a-zA-Z][\w+.-]*:[^\s<>]+)>|((?:https?://|urn:)[^\s<>]+)")
 
@@ -28,7 +28,7 @@ def as_it_looks(cell: str) -> str:
     """Cells that look the same are the same, however their accents and spaces are encoded."""
     if cell.startswith('="') and cell.endswith('"') and '"' not in cell[2:-1]:  # keeps a spreadsheet off leading zeros
         cell = cell[2:-1]
-    if cell.isascii() and "\0" not in cell:
+    if cell.isascii() and cell.isprintable():
         return cell
     return unicodedata.normalize("NFC", cell).translate(_UNSEEN).strip()
 
