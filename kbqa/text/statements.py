@@ -114,6 +114,8 @@ class Statements:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        if not (folder / _FILE).exists():  # indexed without a linker
+            return cls([], [], [])
         relations, nodes, statements = json.loads((folder / _FILE).read_bytes())
         return cls(
             [Relation(**with_tuples(each)) for each in relations],
