@@ -56,8 +56,9 @@ function place(nodes, edges) {
 // Edges meet a node on the side that they come from, so that their heads stay apart.
 const towards = (node, other) => node.x + Math.max(-node.width / 4, Math.min(node.width / 4, (other.x - node.x) / 4));
 
-function drawEdge({ route, upper, source, clue }, clues) {
-  const shift = upper === source ? 0 : 22;
+function drawEdge({ route, upper, lower, source, clue }, clues) {
+  const crowdedRight = lower.above.some((other) => other.x > route.at(-2).x);
+  const shift = upper === source ? 0 : crowdedRight ? -22 : 22; // an edge that points up runs beside its twin
   const legs = route.slice(1).map((to, at) => {
     const from = route[at];
     const [start, end] = [from.kind ? towards(from, to) : from.x, to.kind ? towards(to, from) : to.x];
@@ -99,7 +100,8 @@ export function drawCognitiveGraph(graph) {
     .map(({ from, to, clue }) => ({ source: nodes[from], target: nodes[to], clue }));
   assignRows(nodes, edges);
   const { left, width, height } = place(nodes, edges);
-  const clues = [...new Set(edges.toSorted((a, b) => a.lower.row - b.lower.row).map((edge) => edge.clue))].filter(Boolean);
+  const inOrder = edges.toSorted((a, b) => a.lower.row - b.lower.row || a.source.row - b.source.row);
+  const clues = [...new Set(inOrder.map((edge) => edge.clue))].filter(Boolean);
   const described = edges.map(({ source, target }) => `${source.text} leads to ${target.text}`).join(". ");
   const picture = svg(
     "svg",

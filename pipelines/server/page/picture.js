@@ -47,7 +47,8 @@ export function drawPicture(url, attended, known, { labelled = false } = {}) {
   const overlay = svg(
     "svg",
     { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
-    url ? regions.length > 0 && shade(regions) : known.map(({ box }) => svg("rect", { ...frame(box), class: "ghost" })),
+    url && (regions.length > 0 || !labelled) && shade(regions),
+    !url && known.map(({ box }) => svg("rect", { ...frame(box), class: "ghost" })),
     clear.map(outline),
   );
   const described = `Looking at: ${[...new Set(clear.map((region) => region.label))].join(", ") || "nothing"}`;
