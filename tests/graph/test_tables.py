@@ -75,6 +75,10 @@ def test_rules_and_fences_are_no_rows(write, text):
     assert facts(write("staff.txt", text)) == facts(write("staff.csv", "name,age\nAda,36"))
 
 
+def test_a_time_in_no_zone_stays_text(write):
+    assert facts(write("a.csv", "name,at\nAda,2024-02-13 10:00+99"))["at"] == {("Ada", "2024-02-13 10:00+99")}
+
+
 def test_a_header_gives_the_order_of_a_triple(write):
     assert facts(write("kb.csv", "source,target,relation\na,b,knows")) == {"knows": {("a", "<b>")}}
 

@@ -144,6 +144,7 @@ def _date(first: str, match: re.Match[str]) -> Literal | None:
     except ValueError:
         try:
             moment = date_parser.parse(match[0], dayfirst=day_first)
+            moment.utcoffset()  # dateutil accepts offsets of a day or more, which fail only when they are used
         except (ValueError, OverflowError):
             return None
     if moment.time() == time() and moment.tzinfo is None:
