@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
 from kbqa.evaluation.drop import normalise, span_f1
 from kbqa.text.nmn.encoding import Problem
@@ -23,27 +20,29 @@ _MISMATCHED_SHARE = 0.2  # of the questions that users ask
 
 @dataclass
 class Calibration:
-    right: Tensor = field(default_factory=lambda: functional.one_hot(torch.tensor(0), _FEATURES).float())
-    supported: Tensor = field(default_factory=lambda: 3 * functional.one_hot(torch.tensor(1), _FEATURES).float())
+    right: np.ndarray = field(default_factory=lambda: np.eye(_FEATURES)[0])
+    supported: np.ndarray = field(default_factory=lambda: 3 * np.eye(_FEATURES)[1])
 
     def __call__(self, guess: Guess) -> float:
         features = _features(guess)
-        return ((features @ self.right).sigmoid() * (features @ self.supported).sigmoid()).item()
+        return float(_sigmoid(features @ self.right) * _sigmoid(features @ self.supported))
 
     def refitted(self, guesses: Sequence[Guess], right: Sequence[bool], mismatched: Sequence[Guess]) -> "Calibration":
         """`mismatched` are guesses from passages that do not hold the answer. Thin evidence changes little."""
+        from kbqa.scoring.logistic import fit_logistic  # scipy is slow to import, and answering needs none
+
         if not guesses:
             return self
-        features, correct = torch.stack(list(map(_features, guesses))), torch.tensor(right)
-        fitted = _logistic(features, correct, torch.ones(len(guesses)), self.right)
+        features, correct = np.stack(list(map(_features, guesses))), np.array(right)
+        fitted = fit_logistic(features, correct, self.right, _CAUTION)
         if not mismatched or not correct.any():
             return Calibration(fitted, self.supported)
-        both = torch.cat([features[correct], torch.stack(list(map(_features, mismatched)))])
-        matched = torch.arange(len(both)) < correct.sum()
-        # Each mismatch weighs as much as it would be trusted: the others are already declined.
-        trusted = (both @ fitted).sigmoid()
-        weights = torch.where(matched, 1, trusted * _MISMATCHED_SHARE * correct.sum() / trusted[~matched].sum())
-        return Calibration(fitted, _logistic(both, matched, weights, self.supported))
+        both = np.concatenate([features[correct], np.stack(list(map(_features, mismatched)))])
+        matched = np.arange(len(both)) < correct.sum()
+        # Each mismatch counts as much as it would be trusted: the others are already declined.
+        trusted = _sigmoid(both @ fitted)
+        counts = np.where(matched, 1, trusted * _MISMATCHED_SHARE * correct.sum() / trusted[~matched].sum())
+        return Calibration(fitted, fit_logistic(both, matched, self.supported, _CAUTION, counts))
 
 
 def is_right(text: str, accepted: Sequence[Sequence[str]]) -> bool:
@@ -66,9 +65,9 @@ def presence(problem: Problem) -> np.ndarray:
     return held
 
 
-def _features(guess: Guess) -> Tensor:
+def _features(guess: Guess) -> np.ndarray:
     question, held = guess.problem.question, presence(guess.problem)
-    found, content = held.any(1), question.is_content
+    found, content = held.sum(1) > 0, question.is_content
     named = content & (question.kinds != Kind.PLAIN) & (np.arange(len(question)) > 0)
     arguments = [step.argument & content for step in guess.steps if GRAMMAR.operators[step.module].text]
     arguments = [words for words in arguments if words.any()] or [content]
@@ -87,7 +86,7 @@ def _features(guess: Guess) -> Tensor:
         float(guess.text == "0"),
         *(guess.program[0].startswith(family) for family in _FAMILIES),
     ]
-    return torch.tensor([float(feature) for feature in features])
+    return np.array(features, float)
 
 
 def _share(flags: np.ndarray, among: np.ndarray) -> float:
@@ -99,18 +98,5 @@ def _logit(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-@torch.enable_grad()
-def _logistic(features: Tensor, labels: Tensor, weights: Tensor, start: Tensor) -> Tensor:
-    change = torch.zeros_like(start, requires_grad=True)
-    optimizer = torch.optim.LBFGS([change], max_iter=200, line_search_fn="strong_wolfe")
-
-    def closure() -> Tensor:
-        optimizer.zero_grad()
-        logits = features @ (start + change)
-        error = functional.binary_cross_entropy_with_logits(logits, labels.float(), weights, reduction="sum")
-        total = error + _CAUTION / 2 * change.square().sum()
-        total.backward()
-        return total
-
-    optimizer.step(closure)
-    return (start + change).detach()
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits))

@@ -16,7 +16,7 @@ def choose_passages(question: str, passages: Sequence[Passage]) -> tuple[Passage
     asked = set(terms_of(question))
     held = [asked.intersection(terms_of(f"{passage.title} {passage.text}")) for passage in passages]
     spread = Counter(term for terms in held for term in terms)
-    missing, needed = set(spread), []
+    missing, needed = set(spread), list[set[str]]()
     while missing:
         best = max(held, key=lambda terms: sum(math.log(1 + len(held) / spread[term]) for term in terms & missing))
         # Past the first passage, a lone word is more likely chance than the second half of the question.

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -111,7 +112,7 @@ class Encoder:
 
 def _stitched(rows: Sequence[Tensor], parts: Sequence[range]) -> Tensor:
     """Where two windows overlap, each gives the half that is nearer its middle."""
-    cuts = [0, *((before.stop + after.start) // 2 for before, after in zip(parts, parts[1:], strict=False))]
+    cuts = [0, *((before.stop + after.start) // 2 for before, after in pairwise(parts))]
     stops = [*cuts[1:], parts[-1].stop]
     return torch.cat([each[a - w.start : b - w.start] for each, w, a, b in zip(rows, parts, cuts, stops, strict=True)])
 

@@ -90,7 +90,7 @@ def _worth_running(parses: Sequence[Parse]) -> list[Parse]:
 def _pooled(problem: Problem, runs: Sequence[tuple[Parse, list[Result], Tensor]]) -> Guess | None:
     shares: dict[str, list[tuple[float, str, int]]] = {}
     for number, (parse, results, _) in enumerate(runs):
-        for text, probability in _outcomes(problem, parse.program[0], results[0]).items():
+        for text, probability in outcomes_of(problem, parse.program[0], results[0]).items():
             if key := normalise(text):
                 shares.setdefault(key, []).append((probability * math.exp(parse.log_probability), text, number))
     if not shares:
@@ -103,7 +103,7 @@ def _pooled(problem: Problem, runs: Sequence[tuple[Parse, list[Result], Tensor]]
             module,
             (argument[: len(problem.question)] > 0).numpy(),
             result.output.attention[result.row, : len(problem.passage)].cpu().numpy().copy(),
-            _outcomes(problem, module, result),
+            outcomes_of(problem, module, result),
         )
         for module, result, argument in zip(parse.program, results, arguments, strict=False)
     ]
@@ -111,7 +111,7 @@ def _pooled(problem: Problem, runs: Sequence[tuple[Parse, list[Result], Tensor]]
     return Guess(problem, text, totals[0][0], runner_up, math.exp(parse.log_probability), steps)
 
 
-def _outcomes(problem: Problem, module: str, result: Result) -> dict[str, float]:
+def outcomes_of(problem: Problem, module: str, result: Result) -> dict[str, float]:
     outcomes: dict[str, float] = {}
     for text, probability in _likeliest(problem, module, result):
         outcomes[text] = outcomes.get(text, 0.0) + probability

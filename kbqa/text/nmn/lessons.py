@@ -49,7 +49,7 @@ class Lesson:
     @cached_property
     def spans(self) -> dict[tuple[int, int], float]:
         """The credit for each span of the passage, by its first word and its length - 1."""
-        passage, credits = self.problem.passage, {}
+        passage, credits = self.problem.passage, dict[tuple[int, int], float]()
         for answer in self._single_answers:
             wanted = Text.of_question(answer)
             stems = [stem for stem, kind in zip(wanted.stems, wanted.kinds, strict=True) if kind != Kind.PAUSE]

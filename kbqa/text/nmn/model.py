@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from kbqa.errors import ModelError
@@ -30,7 +31,7 @@ class Model:
         parts = {
             "network": self.network.state_dict(),
             "projection": self.encoder.projection._asdict(),
-            "calibration": vars(self.calibration),
+            "calibration": {name: torch.from_numpy(weights) for name, weights in vars(self.calibration).items()},
             "suitability": self.suitability.state_dict(),
         }
         tensors = {f"{part}.{name}": value.half() for part, named in parts.items() for name, value in named.items()}
@@ -51,7 +52,7 @@ class Model:
             network.load_state_dict(part("network."))
             suitability.load_state_dict(part("suitability."))
             encoder = Encoder(data["reader"], Projection(**part("projection.")), device)
-            calibration = Calibration(**part("calibration."))
+            calibration = Calibration(**{name: weights.numpy() for name, weights in part("calibration.").items()})
         except (RuntimeError, KeyError, TypeError) as error:
             raise ModelError(f"{folder / FILE_NAME} does not fit this version of kbqa. Train it again.") from error
         return cls(encoder, network.to(choose_device(device)).eval(), calibration, suitability)

@@ -11,7 +11,7 @@ from kbqa.text.nmn.model import Model
 from kbqa.text.nmn.problems import Problems
 
 NAME = "nmn"
-MAX_WORDS = 50_000  # of the passages that one question is answered from
+MAX_WORDS = 20_000  # of the passages that one question is answered from
 _QUESTIONS_AT_ONCE = 512  # their passages' states are held together
 
 

@@ -17,9 +17,11 @@ _DEEDS = [
         "captured/capture/capture/{place}", "founded/found/founding/the {place} [Company|Museum|Bank]",
         "signed/sign/signing/the Treaty of {place}", "opened/open/opening/the {place} [factory|office|railway]",
         "bought/buy/purchase/the {place} [mill|estate|brewery]", "visited/visit/visit/{place}",
-        "launched/launch/launch/the {place} [programme|service|fund]", "closed/close/closure/the {place} [mine|school|plant]",
+        "launched/launch/launch/the {place} [programme|service|fund]",
+        "closed/close/closure/the {place} [mine|school|plant]",
         "invaded/invade/invasion/{place}", "published/publish/publication/the {place} [report|atlas]",
-        "completed/complete/completion/the {place} [bridge|cathedral|dam]", "sold/sell/sale/the {place} [division|fleet]",
+        "completed/complete/completion/the {place} [bridge|cathedral|dam]",
+        "sold/sell/sale/the {place} [division|fleet]",
     )
 ]  # fmt: skip
 _PERIODS = "the {place} [War|siege|strike|project|revolt|trial|expedition|partnership|drought]"
@@ -55,7 +57,8 @@ def chronicle(random: Random) -> list[Lesson]:
     first = min(days) + timedelta(random.choice(step))
     last = first + timedelta(random.choice(step))
     ends = [_written(random, day, unit) for day in (first, last)]
-    told = f"{period} [lasted from {ends[0][3:]} [to|until] {ends[1][3:]}|[began|started] {ends[0]}[ and|. It] ended {ends[1]}]"
+    told = f"{period} [lasted from {ends[0][3:]} [to|until] {ends[1][3:]}"
+    told += f"|[began|started] {ends[0]}[ and|. It] ended {ends[1]}]"
     marked = page.write(capitalised(fill(random, told)) + ".")
     opening = "[How many years|For how many years|How long]" if unit == "years" else f"[How|For how] many {unit}"
     question = f"{opening} did {period} [last|last|go on]?"
@@ -71,7 +74,8 @@ def chronicle(random: Random) -> list[Lesson]:
         fill(random, f"[Did {one.asked}|Was {one.named}] [before or after|before|after] {other.named}?"), "", DECLINE
     )
     for _ in range(_QUESTIONS):
-        _ask(random, page, *random.sample(happenings, 2), unit, ending)
+        one, other = random.sample(happenings, 2)
+        _ask(random, page, one, other, unit, ending)
     return list(page.lessons.values())
 
 

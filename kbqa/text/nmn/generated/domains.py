@@ -50,8 +50,9 @@ _MATCH = Domain(
         ),
         EventKind(
             ("touchdown", "touchdown", "TD", "touchdown run", "rushing touchdown", "TD run", "run"),
-            f"{{a}} [[got|getting|scored on|had|made|answered with] {_YARDS} {_TD} run|[ran|rushed|scrambled] {{n}} yards"
-            f" for a {_TD}|ran for {_YARDS} {_TD}|*scored [on {_YARDS} run|from {{n}} yards out]]",
+            f"{{a}} [[got|getting|scored on|had|made|answered with] {_YARDS} {_TD} run"
+            f"|[ran|rushed|scrambled] {{n}} yards for a {_TD}|ran for {_YARDS} {_TD}"
+            f"|*scored [on {_YARDS} run|from {{n}} yards out]]",
             (("a", "[scored|had]", "[score|have]"),),
             range(1, 45),
         ),
@@ -70,8 +71,9 @@ _MATCH = Domain(
     "player",
     "[|||rookie |veteran |{team} ]",
     "[scored|made]",
-    "[{a} had a {n}-yard [catch|run|gain] to set up the score|{a} [missed|was wide on] a {n}-yard field goal [attempt|try|]|{team} [led|trailed] {score}|{a} was sacked for a loss"
-    " of {n} yards|{team} drove to the {n}-yard line|{a} was intercepted by {b}|{team} fell to {score}|{a} finished with"
+    "[{a} had a {n}-yard [catch|run|gain] to set up the score|{a} [missed|was wide on] a {n}-yard field goal"
+    " [attempt|try|]|{team} [led|trailed] {score}|{a} was sacked for a loss of {n} yards"
+    "|{team} drove to the {n}-yard line|{a} was intercepted by {b}|{team} fell to {score}|{a} finished with"
     " {n} yards|{team} [took the lead|tried to rally|would respond]]",
 )  # fmt: skip
 _MONTHS = ("January", "February", "March", "April", "May", "June")
@@ -88,9 +90,11 @@ def _dealings(unit: str, extremes: str, agent: str, happened: str, *kinds: str) 
         events.append(
             EventKind(
                 tuple(names.split(", ")),
-                f"[{{a}} {past} [a|another|a new|a further] *{noun} [of {amount}|[of|totalling] {amount} [for|with] {{b}}"
+                f"[{{a}} {past} [a|another|a new|a further] *{noun} [of {amount}"
+                f"|[of|totalling] {amount} [for|with] {{b}}"
                 f"|({amount})]|a *{noun} of {amount} [was {past} by|came from] {{a}}"
-                f"|{{a}} {past} a {{n}}-{unit[:-1]} *{noun}|{{a}} {past} a [single |]*{noun}, [which came to|of] {amount}]",
+                f"|{{a}} {past} a {{n}}-{unit[:-1]} *{noun}"
+                f"|{{a}} {past} a [single |]*{noun}, [which came to|of] {amount}]",
                 (("a", past, base),),
                 range(5, 950),
                 pair=f"{{a}} {past} {plural(noun)} of *{{n}} and *{{m}} {unit}",
@@ -131,7 +135,7 @@ _OTHERS = (
                "meeting: held/hold", "inspection: conducted/conduct"),
     *_dealings("acres", _SIZE, "owner", "[mentioned|listed]", "farm: bought/buy", "factory: opened/open",
                "estate: sold/sell", "park: founded/found"),
-    *_dealings("pages", _LENGTH, "author", "[published|written]", "novel: published/publish", "essay: translated/translate",
-               "play: edited/edit"),
+    *_dealings("pages", _LENGTH, "author", "[published|written]", "novel: published/publish",
+               "essay: translated/translate", "play: edited/edit"),
 )  # fmt: skip
 DOMAINS = (*[_MATCH] * len(_OTHERS), *_OTHERS)

@@ -109,8 +109,9 @@ class _Report:
         elif draw < 0.78:
             condition, kept = self._condition(events, thresholds=False)
             question = (
-                f"[How many total {domain.unit} of {things} were {domain.happened}|What was the total [size|length|value]"
-                f" of the {things}|How many {domain.unit} of {things} were there in total] {condition}?"
+                f"[How many total {domain.unit} of {things} were {domain.happened}"
+                f"|What was the total [size|length|value] of the {things}"
+                f"|How many {domain.unit} of {things} were there in total] {condition}?"
             )
             if kept:
                 self._ask(question, sum(event.size for event in kept), "sum", events, kept)

@@ -144,7 +144,8 @@ def _sizes(random: Random, size: int, sort: str, unit: str, big: str, *degrees: 
     return _Wording(
         _whole_numbers(random, size),
         f"*{{:,}} {unit}",
-        f"[{{x}} is {{v}} {big}|the {{x}} {sort} [measures|reaches|extends to] {{v}}|of the {plural(sort)}, {{x}} is {{v}}]",
+        f"[{{x}} is {{v}} {big}|the {{x}} {sort} [measures|reaches|extends to] {{v}}"
+        f"|of the {plural(sort)}, {{x}} is {{v}}]",
         "[{x} [is |measures |to |]{v}|{x}, {v}|{x} ({v})]",
         (degrees[0], degrees[1]),
         (degrees[2], degrees[3]),

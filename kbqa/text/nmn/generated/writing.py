@@ -92,7 +92,7 @@ class Page:
     def ask(
         self, question: str, answer: object, module: str, marks: Mapping[str, Sequence[Marks]] | None = None
     ) -> None:
-        """The program is the first hint that uses `module`. `marks` has those of each call of a module, in their order."""
+        """The program is the first hint that uses `module`. `marks` has those of each module's calls, in order."""
         self._passage = self._passage or Text([Passage("", self.text)])
         lesson = Lesson(Problem(Text.of_question(question), self._passage), [(str(answer),)])
         if module == DECLINE:
