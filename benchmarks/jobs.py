@@ -101,11 +101,11 @@ def graph_questions(data: Path, scratch: Path) -> Iterator[Job]:
     (task,) = metaqa(data, 2)
     questions = [example.question for example in sample(task.test, 3_003)]
     with Pipeline.from_graph(task.graph, scratch / "films") as qa:
-        qa.ask("Who directed Heat?")
+        qa.ask("Who directed Amélie?")
         linker, scoring, *_ = qa.stages
         texts = [question.text for question in questions[-2_000:]]
         for some in (texts[:1], texts[1:1_001]):
-            yield Job(f"link, {len(some):,}", partial(linker.link, some), limit=partial(linker._reader.read, some))
+            yield Job(f"link, {len(some):,}", partial(linker.link, some))
             yield Job(f"detect, {len(some):,}", partial(scoring.detector.score, some, [None] * len(some)))
     yield from asking("search", scratch / "films", questions[:1_003], scratch)
 

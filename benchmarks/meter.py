@@ -8,7 +8,9 @@ from unittest.mock import patch
 import torch
 from torch.optim import optimizer
 
+from kbqa.catalog.names import NameIndex
 from kbqa.graph.embedded import EmbeddedGraph
+from kbqa.programs.search.ranker import Ranker
 from kbqa.scoring.bert import Bert
 
 
@@ -42,7 +44,9 @@ class Meter:
 @contextmanager
 def metered() -> Iterator[Meter]:
     meter = Meter()
-    methods = [(torch.nn.Module, "__call__"), (torch.Tensor, "backward"), (Bert, "states"), (EmbeddedGraph, "query")]
+    methods = [(torch.nn.Module, "__call__"), (torch.Tensor, "backward"), (Bert, "states")]
+    methods += [(Ranker, name) for name in ("read", "attend", "score", "advance")]
+    methods += [(EmbeddedGraph, "query"), (NameIndex, "_select")]
     with ExitStack() as patches:
         for owner, name in methods:
             patches.enter_context(patch.object(owner, name, meter.around(getattr(owner, name))))

@@ -2,12 +2,14 @@
 
 from array import array
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import torch
 from pykeen.triples import TriplesFactory
 from pyoxigraph import Literal, Quad, Triple
 
+from kbqa.collector import collector_paused
 from kbqa.errors import InputError
 from kbqa.graph.protocol import Graph
 from kbqa.graph.schema import Schema
@@ -54,15 +56,16 @@ def sample_triples(graph: Graph, schema: Schema) -> TriplesFactory:
     return number_triples(facts)
 
 
+@collector_paused()
 def number_triples(facts: Iterable[Fact]) -> TriplesFactory:
     """Each fact once, numbered in the order of the names, so that the order of reading does not change the vectors."""
     entities: dict[str, int] = {}
     relations: dict[str, int] = {}
     numbers = array("q")
-    for head, relation, tail in facts:
-        numbers.append(entities.setdefault(cell_text(head), len(entities)))
-        numbers.append(relations.setdefault(cell_text(relation), len(relations)))
-        numbers.append(entities.setdefault(cell_text(tail), len(entities)))
+    entity = cache(lambda iri: entities.setdefault(cell_text(iri), len(entities)))
+    relation = cache(lambda iri: relations.setdefault(cell_text(iri), len(relations)))
+    for head, predicate, tail in facts:
+        numbers.extend((entity(head), relation(predicate), entity(tail)))
     if not numbers:
         raise InputError("The graph has no facts to embed.")
     entity_ids, relation_ids = ({name: at for at, name in enumerate(sorted(names))} for names in (entities, relations))

@@ -14,6 +14,7 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
+from kbqa.collector import collector_paused
 from kbqa.errors import InputError
 
 FilePath = str | PathLike[str]
@@ -111,6 +112,7 @@ def read_table(path: FilePath) -> Table:
     return table_of(_split_lines(read_text(path)), path)
 
 
+@collector_paused()
 def table_of(lines: list[str], path: FilePath) -> Table:
     if declared := _SEPARATOR_LINE.fullmatch(lines[0]):
         separator, lines = declared[1], ["", *lines[1:]]

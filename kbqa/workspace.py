@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from kbqa.catalog import Catalog
 from kbqa.catalog.names import NameIndex, Names
+from kbqa.collector import collector_paused
 from kbqa.errors import InputError, WorkspaceError
 from kbqa.graph.embedded import EmbeddedGraph
 from kbqa.graph.protocol import Graph
@@ -69,7 +70,7 @@ class Workspace:
         The other keywords are the fields of `Settings`. One that is left out, or None, keeps its earlier value.
         """
         from kbqa.indexing.documents import index_documents, read_collection
-        from kbqa.indexing.indexer import collector_paused, index_source
+        from kbqa.indexing.indexer import index_source
         from kbqa.indexing.sources import sorted_sources
 
         sources = sorted_sources(source, bool(settings.get("table")))

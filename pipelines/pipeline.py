@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from kbqa.answer import Answer
+from kbqa.collector import collector_paused
 from kbqa.datasets.contexts import context_of
 from kbqa.errors import InputError, PipelineError
 from kbqa.pipelines.reasoning import Reasoning
@@ -118,6 +119,7 @@ class Pipeline:
                 answers.append(state.answer or Answer(text, id_, "declined", "No stage gave an answer."))
         return answers
 
+    @collector_paused()
     def _answered(self, states: Sequence[State]) -> list[State]:
         linking = next((at for at, stage in enumerate(self.stages) if "links" in stage.gives), len(self.stages))
         states = run_stages(self.stages[:linking], states)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from kbqa.errors import InputError
@@ -20,6 +21,7 @@ _KINDS: dict[str, ValueKind] = {
 Types = Mapping[str, tuple[str, str]]  # a relation's domain and range, either of which may be empty
 
 
+@lru_cache(maxsize=8_192)  # relations recur on every line
 def freebase_id(text: str) -> str:
     """`people.person.gender` for every way to write it. Another graph's identifier stays as it is."""
     text = text.removeprefix("<").removesuffix(">")

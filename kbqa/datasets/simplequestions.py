@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kbqa.collector import collector_paused
 from kbqa.datasets.freebase import freebase_id
 from kbqa.errors import InputError
 from kbqa.textfiles import Row, file_suffix, read_json_lines, read_lines, read_rows
@@ -30,6 +31,7 @@ class SimpleQuestion:
         return self.id.rpartition("-")[0]
 
 
+@collector_paused()
 def read_simplequestions(data: Path) -> list[SimpleQuestion]:
     """Every question of one file, or of a SimpleQuestions folder with the mentions and candidates beside them."""
     if not data.is_dir():

@@ -109,7 +109,8 @@ def _take(relations: Iterator[str], sizes: Counter[str], wanted: float) -> set[s
 
 
 def check_fold(fold: Fold, questions: Sequence[SimpleQuestion], held_out: set[str]) -> None:
-    if Counter(question.id for _, part in fold.parts() for question in part) != Counter(q.id for q in questions):
+    dealt = [*fold.train, *fold.valid, *fold.test]
+    if len(dealt) != len(questions) or set(map(id, dealt)) != set(map(id, questions)):
         raise KbqaError("The split lost or repeated a question.")
     if leaked := held_out & fold.seen_relations:
         raise KbqaError(f"The held-out relation {min(leaked)} is in the training part.")

@@ -1,8 +1,6 @@
 """Learn what a source holds."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -71,15 +69,3 @@ def _learn(graph: Graph, harvest: Harvest, settings: Settings, notes: Sequence[s
     unnamed = harvest.unnamed_entities()
     report = Report.of(harvest.schema, nodes, harvest.fact_count, harvest.entity_count, unnamed, notes)
     return Index(graph, harvest.schema, nodes, report)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Indexing makes millions of tuples and no cycles, and the collector would walk them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

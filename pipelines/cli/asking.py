@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kbqa.answer import Answer
+from kbqa.collector import collector_paused
 from kbqa.errors import InputError, StoreError
 from kbqa.pipelines.cli import options
 from kbqa.reasoners import REASONERS, check_reasoner
@@ -164,7 +165,7 @@ def open_pipeline(
     """With no source, the demo graph's; or, if every question brings its own context, a pipeline without one."""
     from kbqa.pipelines.cli import terminal
 
-    with terminal.working("Indexing" if graph or text else "Loading"):
+    with terminal.working("Indexing" if graph or text else "Loading"), collector_paused():
         from kbqa.pipelines import Pipeline
 
         if workspace:
