@@ -101,7 +101,7 @@ def graph_questions(data: Path, scratch: Path) -> Iterator[Job]:
     (task,) = metaqa(data, 2)
     questions = [example.question for example in sample(task.test, 3_003)]
     with Pipeline.from_graph(task.graph, scratch / "films") as qa:
-        qa.ask("Who directed Amélie?")
+        qa.ask("Who directed Spider-Man?")  # the hyphen loads spaCy
         linker, scoring, *_ = qa.stages
         texts = [question.text for question in questions[-2_000:]]
         for some in (texts[:1], texts[1:1_001]):
