@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -29,6 +31,8 @@ CLEVR_RELATIONS = {"left": "to the left of", "right": "to the right of", "front"
 CLEVR_SIZE = (480, 320)
 _CLEVR_FOCAL_LENGTH = 525  # in pixels
 _CLEVR_MARGIN = 0.2  # by which one object must lie beyond another to be left of it, in CLEVR's own generator
+# Colour codes, control characters, and the half of a surrogate pair that JSON can carry.
+_UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _SETTING = ("location", "weather")
 
 
@@ -150,7 +154,7 @@ def _clevr_box(entry: Mapping[str, Any], number: int, count: int) -> Box:
     if entry.get("pixel_coords") is None:
         return (number + 0.1) / count, 0.4, (number + 0.9) / count, 0.6
     x, y, depth = _vector(entry, "pixel_coords", f"object {number}")
-    radius = _CLEVR_FOCAL_LENGTH * (0.4 if entry["size"].strip().lower() == "small" else 0.8) / max(depth, 1)
+    radius = _CLEVR_FOCAL_LENGTH * (0.4 if _word(entry["size"], "size", "") == "small" else 0.8) / max(depth, 1)
     return _box(x - radius, y - radius, 2 * radius, 2 * radius, *CLEVR_SIZE)
 
 
@@ -166,13 +170,12 @@ def _clevr_neighbours(scene: Mapping[str, Any], key: str) -> list[list[int]]:
         points = [_vector(entry, "3d_coords", f"object {number}") for number, entry in enumerate(scene["objects"])]
         along = [sum(a * b for a, b in zip(point, direction, strict=True)) for point in points]
         return [[other for other in range(count) if along[other] - own > _CLEVR_MARGIN] for own in along]
-    lists = _list(_field(scene["relationships"], key, '"relationships"'), key, '"relationships"')
-    if len(lists) != count or not all(
-        isinstance(others, list | tuple) and all(type(other) is int and 0 <= other < count for other in others)
-        for others in lists
-    ):
-        raise InputError(f'"relationships": "{key}" needs {count} lists of object numbers from 0 to {count - 1}')
-    return [sorted(set(others)) for others in lists]
+    place = '"relationships"'
+    lists = _list(_field(scene["relationships"], key, place), key, place)
+    rows = [[_number(other, key, place) for other in _list(others, key, place)] for others in lists]
+    if len(rows) != count or not {other for others in rows for other in others} <= set(range(count)):
+        raise InputError(f'{place}: "{key}" needs {count} lists of object numbers from 0 to {count - 1}')
+    return [sorted(set(map(int, others))) for others in rows]
 
 
 def _gqa_graph(scene: Mapping[str, Any]) -> SceneGraph:
@@ -221,10 +224,11 @@ def _field(entry: Any, key: str, place: str) -> Any:
 
 
 def _word(value: Any, key: str, place: str) -> str:
-    if not isinstance(value, str) or not value.strip() or len(value) > MAX_NAME_CHARACTERS:
-        raise InputError(f'{place}: "{key}" needs text of 1 to {MAX_NAME_CHARACTERS} characters, not {value!r:.40}')
-    # JSON can carry half a surrogate pair, which cannot be printed or stored.
-    return " ".join(value.encode(errors="replace").decode().lower().split())
+    if isinstance(value, str) and len(value) <= MAX_NAME_CHARACTERS:
+        plain = _UNPRINTABLE.sub(" ", unicodedata.normalize("NFKC", value))
+        if word := " ".join(plain.lower().split()).rstrip(". "):
+            return word
+    raise InputError(f'{place}: "{key}" needs text of 1 to {MAX_NAME_CHARACTERS} characters, not {value!r:.40}')
 
 
 def _number(value: Any, key: str, place: str) -> float:

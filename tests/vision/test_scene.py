@@ -30,7 +30,7 @@ def test_a_gqa_scene():
 
 
 def test_clevr_relations_come_from_lists_or_from_coordinates():
-    lists = {"left": [[], [0], [0, 1]], "right": [[1, 2], [2], []], "front": [[]] * 3, "behind": [[]] * 3}
+    lists = {"left": [[], ["0"], [0, 1.0]], "right": [[1, 2], [2], []], "front": [[]] * 3, "behind": [[]] * 3}
     stated = SceneGraph.of({"objects": blocks()["objects"], "relationships": lists})
     assert scene_kind(blocks()) == "clevr"
     assert Edge(0, "to the left of", 1) in stated.edges
@@ -39,6 +39,11 @@ def test_clevr_relations_come_from_lists_or_from_coordinates():
 
 def having(**fields):
     return street() | {"objects": {"1": thing("dog", 0) | fields}}
+
+
+@pytest.mark.parametrize("typed", [" Dog ", "dog.", "ｄｏｇ", "\x1b[32mdog\x1b[0m", "dog\0", "dog\ud800"], ids=ascii)
+def test_names_are_tidied(typed):
+    assert SceneGraph.of(having(name=typed)).objects[0].name == "dog"
 
 
 @pytest.mark.parametrize(
