@@ -13,17 +13,21 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)
 class Muon(torch.optim.AdamW):
     """Muon (Jordan et al. 2024) for the inner matrices and AdamW for the rest. Torch needs an optimiser for each."""
 
-    def __init__(self, model: nn.Module, rate: float, weight_decay: float = 0.01) -> None:
-        tables = {id(module.weight) for module in model.modules() if isinstance(module, nn.Embedding)}
-        matrices, others = [], []
+    def __init__(
+        self, model: nn.Module, rate: float, weight_decay: float = 0.01, embedding_rate: float | None = None
+    ) -> None:
+        tables = [module.weight for module in model.modules() if isinstance(module, nn.Embedding)]
+        matrices, others = list[Tensor](), list[Tensor]()
         for each in model.parameters():
-            inner = each.ndim == 2 and min(each.shape) >= _SMALLEST_SIDE and id(each) not in tables
-            (matrices if inner else others).append(each)
-        super().__init__([{"params": others}, {"params": matrices}], rate, (0.9, 0.98), weight_decay=weight_decay)
+            if not any(each is table for table in tables):
+                (matrices if each.ndim == 2 and min(each.shape) >= _SMALLEST_SIDE else others).append(each)
+        groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others}]
+        groups.append({"params": tables, "lr": embedding_rate or rate})
+        super().__init__(groups, rate, (0.9, 0.98), weight_decay=weight_decay)
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:
-        group = self.param_groups[1]
+        group = self.param_groups[0]
         for matrix in _with_gradients(group["params"]):
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
             self.state[matrix].setdefault("step", torch.zeros(()))  # which AdamW expects of a state that it loads

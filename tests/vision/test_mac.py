@@ -43,7 +43,7 @@ def test_muon_takes_steps_of_like_size_in_all_directions_and_resumes():
 
 
 def test_the_shipped_network_answers_generated_questions():
-    assert accuracy(mac.load().answer, list(practice(600, seed=9))) > 0.85
+    assert accuracy(mac.load().answer, list(practice(600, seed=9))) > 0.95
 
 
 def test_scenes_beyond_its_training_are_declined():
@@ -64,13 +64,15 @@ def test_training_adds_a_word_and_forgets_little(tmp_path):
     assert "from 0.0% to" in mac.train(examples(0), tmp_path, Schedule(epochs=1))
     trained = mac.load(tmp_path)
     assert accuracy(trained.answer, examples(1)) > 0.93
-    assert accuracy(trained.answer, list(practice(400, seed=9))) > 0.8
+    assert accuracy(trained.answer, list(practice(400, seed=9))) > 0.93
 
 
 def test_from_scratch_on_pictures_it_reads_the_grid(tmp_path):
-    images = {colour: encoded(draw(scene_of((f"large {colour} rubber sphere", 0, 0)))) for colour in ("red", "blue")}
+    cubes = [("large green rubber cube", -2.3, 0), ("large purple rubber cube", 2.3, 0)]
+    scenes = {colour: scene_of((f"large {colour} rubber sphere", 0, 0), *cubes) for colour in ("red", "blue")}
+    images = {colour: encoded(draw(scene)) for colour, scene in scenes.items()}
     examples = [Example(Question("What color is the ball?", image=i), ((colour,),)) for colour, i in images.items()] * 8
-    mac.train(examples, tmp_path, Schedule(epochs=40, from_scratch=True), SMALL)
+    mac.train(examples, tmp_path, Schedule(epochs=100, from_scratch=True), SMALL)
     trained = mac.load(tmp_path)
     assert (trained.model.reads, accuracy(trained.answer, examples)) == ("grid", 1)
     assert "needs a picture" in trained.answer([Question("What color is the ball?", scene=SCENE)])[0].reason

@@ -30,6 +30,8 @@ from kbqa.vision.rendered.views import View
 # A network that starts from nothing first sees only short questions: their most words, and their share of all steps.
 CURRICULUM = ((9, 0.04), (14, 0.06))
 _GRID_VIEWS = 3
+_NEW_WORD_RATE = 0.02
+_MOST_GUESSED, _GUESSING_EXAMPLES = 100, 48  # new words, and examples of each
 
 
 class Lessons:
@@ -79,6 +81,11 @@ class Lessons:
         inputs = (words, positions < lengths[:, None], items, present)
         return self.model.network(*(part.to(self.model.device) for part in inputs)).logits
 
+    def using(self, word: int) -> Tensor:
+        """The numbers of the examples that have this word."""
+        places = (self._words == word).nonzero()[:, 0]
+        return (torch.searchsorted(self._starts.contiguous(), places, right=True) - 1).unique()
+
     def sampler(self, batch_size: int, most_words: int | None = None, count: int | None = None) -> Sampler:
         """Of `count` examples, or of each once. A batch's scenes and questions are of like size, to save padding."""
         pool = np.flatnonzero(self.lengths.numpy() <= max(most_words or np.inf, int(self.lengths.min())))
@@ -118,14 +125,23 @@ def fit(
     rate: float,
     curriculum: bool = False,
     validate: Callable[[], float] | None = None,
+    settled_words: int = 0,
 ) -> list[float]:
-    """Gives the validation score of each epoch."""
+    """Gives the validation score of each epoch. The first `settled_words` keep their vectors, and the rest hurry."""
     network = lessons.model.network
 
     def loss(batch: Tensor) -> Tensor:
         return functional.cross_entropy(lessons.logits(batch), lessons.answers[batch].to(lessons.model.device))
 
-    objectives = [Objective(loss, Muon(network, rate, weight_decay=0.03))]
+    def restore() -> None:
+        words[:settled_words] = settled
+
+    words = network.encoder.words.weight
+    if settled_words:
+        _guess_synonyms(lessons, settled_words)
+    settled = words.detach()[:settled_words].clone()
+    optimizer = Muon(network, rate, weight_decay=0.03, embedding_rate=_NEW_WORD_RATE if settled_words else rate)
+    objectives = [Objective(loss, optimizer, restore)]
     settings = replace(settings, max_gradient_norm=1, description="MAC")
     if curriculum and not (settings.checkpoint and settings.checkpoint.exists()):
         for most_words, share in CURRICULUM:
@@ -134,6 +150,19 @@ def fit(
             train(network, objectives, lessons.sampler(settings.batch_size, most_words, count), stage)
     settings = replace(settings, warmup=0.01, decay=True)
     return train(network, objectives, lessons.sampler(settings.batch_size), settings, validate).scores
+
+
+@torch.no_grad()
+def _guess_synonyms(lessons: Lessons, known: int) -> None:
+    """Starts each new word as the known one that best explains its answers, which gradients alone seldom find."""
+    vectors = lessons.model.network.encoder.words.weight
+    for word in range(known, len(vectors))[:_MOST_GUESSED]:
+        if len(batch := lessons.using(word)[:_GUESSING_EXAMPLES]):
+            losses = []
+            for other in range(known):
+                vectors[word] = vectors[other]
+                losses.append(float(functional.cross_entropy(lessons.logits(batch).cpu(), lessons.answers[batch])))
+            vectors[word] = vectors[int(np.argmin(losses))]
 
 
 @torch.no_grad()

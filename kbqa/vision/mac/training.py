@@ -24,7 +24,7 @@ from kbqa.vision.rendered.stores import working_folder
 from kbqa.vision.scene import SceneGraph, scene_kind
 
 EPOCHS, EPOCHS_FROM_SCRATCH = 5, 12
-RATE, TUNING_RATE = 6e-3, 5e-4
+RATE, TUNING_RATE = 6e-3, 3e-4
 LEAST_USES = 3  # of a word that is learnt
 _LEAST_REHEARSED = 4_000
 _QUESTIONS_A_SCENE = 16
@@ -45,6 +45,7 @@ def train(examples: Sequence[Example], folder: Path, schedule: Schedule, design:
             if on_pixels:
                 (lessons.own_perception(training, schedule.seed, cache) or load_perception()).save(folder)
                 reasoner.folder = folder
+        known_words = len(reasoner.model.vocabulary.words)
         reasoner.model = extended_for(reasoner.model, training)
         rehearsed = 0 if schedule.from_scratch else max(len(training), _LEAST_REHEARSED)
         # Few examples are repeated, or the rehearsed ones would drown them.
@@ -54,7 +55,8 @@ def train(examples: Sequence[Example], folder: Path, schedule: Schedule, design:
         checkpoint = cache / "mac-checkpoint.safetensors"
         settings = TrainingSettings(epochs, 256 if len(taught) > 50_000 else 64, schedule.seed, checkpoint=checkpoint)
         validate = (lambda: lessons.accuracy(reasoner.answer, validation)) if validation else None
-        fit(taught, settings, RATE if schedule.from_scratch else TUNING_RATE, schedule.from_scratch, validate)
+        rate = RATE if schedule.from_scratch else TUNING_RATE
+        fit(taught, settings, rate, schedule.from_scratch, validate, known_words)
         if validation:
             calibrate(Lessons(reasoner, validation, cache))
         checkpoint.unlink(missing_ok=True)
