@@ -26,7 +26,7 @@ class Muon(torch.optim.AdamW):
         super().__init__(groups, rate, (0.9, 0.98), weight_decay=weight_decay)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         group = self.param_groups[0]
         for matrix in _with_gradients(group["params"]):
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
@@ -37,7 +37,7 @@ class Muon(torch.optim.AdamW):
             matrix.mul_(1 - group["lr"] * group["weight_decay"])
             matrix.add_(direction, alpha=-0.2 * group["lr"] * max(matrix.shape) ** 0.5)
             matrix.grad = None
-        super().step()
+        return super().step(closure)
 
 
 def _with_gradients(parameters: Iterable[Tensor]) -> list[Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -57,8 +57,8 @@ class Mac:
     @classmethod
     def load(cls, folder: Path) -> Mac:
         data, tensors = saving.load(weights_file(folder, FILE), KIND)
-        listed = (tuple(data["vocabulary"][name]) for name in ("words", "values", "answers"))
-        vocabulary = Vocabulary(*listed, data["vocabulary"]["most_objects"])
+        words, values, answers = (tuple(data["vocabulary"][name]) for name in ("words", "values", "answers"))
+        vocabulary = Vocabulary(words, values, answers, data["vocabulary"]["most_objects"])
         model = cls(vocabulary, Design(**data["design"]), data["reads"], data["temperature"])
         model.network.load_state_dict(tensors)
         return model
@@ -71,9 +71,9 @@ class Mac:
         """With room for those that are new."""
         old = self.vocabulary
         pairs = ((old.words, words), (old.values, values), (old.answers, answers))
-        joined = [tuple(dict.fromkeys([*known, *given])) for known, given in pairs]
-        vocabulary = replace(old, words=joined[0], values=joined[1], answers=joined[2])
-        grown = Mac(replace(vocabulary, most_objects=max(old.most_objects, objects)), self.design, self.reads)
+        words, values, answers = (tuple(dict.fromkeys([*known, *given])) for known, given in pairs)
+        vocabulary = Vocabulary(tuple(words), tuple(values), tuple(answers), max(old.most_objects, objects))
+        grown = Mac(vocabulary, self.design, self.reads, self.temperature)
         copy_into(grown.network, self.network)
         return grown
 
