@@ -55,6 +55,17 @@ def test_arithmetic_never_takes_one_mention_twice():
     assert [values.below(left, right).item(), values.below(right, left).item()] == pytest.approx([0.2, 0.4])
 
 
+def test_a_percentage_is_paired_with_another():
+    percent = torch.tensor([[1.0, -1, 1, -1]])
+    left, right = (each._replace(percent=percent) for each in (stated(1.0, 0, 0, 0), stated(0, 0.8, 0.2, 0)))
+    differences = table(values.subtract(left, right))
+    assert differences[15.5] > 5 * differences[20]
+
+
+def test_a_stray_mention_adds_nothing_to_a_large_group():
+    assert table(values.count(torch.tensor([[1.0, 1.0, 0, 0]]), torch.tensor([[1.0, 0, 0, 0]]), NUMBERS))[30] > 0.95
+
+
 def test_large_numbers_keep_their_last_digit():
     large = torch.tensor([[7_900_000_001.0, 7_900_000_000.0]], dtype=torch.float64)
     sides = [Amounts.stated(torch.eye(2)[row, None], large) for row in (0, 1)]

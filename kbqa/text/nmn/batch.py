@@ -47,6 +47,7 @@ class Batch(NamedTuple):
     pointers: Tensor  # the reader's start and end logits, for the questions that need them
     numbers: Candidates
     dates: Candidates
+    percent: Tensor  # as in `Amounts`, for each number; on the CPU
     counted_by: Tensor  # for each word, which number stands just before it, or -1
 
     @property
@@ -78,6 +79,7 @@ def passage_batch(
     spelling = torch.maximum(same[..., 0].float(), _RELATED_WORD * same[..., 1])
     meaning = (functional.normalize(questions.states, dim=2) @ functional.normalize(states, dim=2).mT).relu()
     pointers = iter(encoder.pointers([each for each, wanted in zip(problems, read, strict=True) if wanted], store))
+    numbers = _candidates([(t.number_words, np.array([each.value for each in t.numbers])) for t in texts], device)
     return Batch(
         states,
         kinds,
@@ -87,8 +89,9 @@ def passage_batch(
         -0.5 * spelling.sum(2).clamp(1, 20).log() - 2.0 * (questions.kinds > Kind.DATE),
         table([_comparisons(*problem) for problem in problems]),
         table([next(pointers) if wanted else torch.zeros(0, 2) for wanted in read], -30),
-        _candidates([(t.number_words, np.array([each.value for each in t.numbers])) for t in texts], device),
+        numbers,
         _candidates([(text.date_words, text.date_table) for text in texts], device),
+        padded([_percent(text) for text in texts], numbers.words.shape[1]),
         table([_counted_by(text) for text in texts], -1),
     )
 
@@ -126,6 +129,11 @@ def _comparisons(question: Text, passage: Text) -> np.ndarray:
         values = np.array([number.value for number in passage.numbers])
         signs[passage.number_words] = np.sign(values[:, None] - [question.numbers[0].value, question.numbers[-1].value])
     return signs
+
+
+def _percent(text: Text) -> np.ndarray:
+    written = (text.text[number.start : number.end].lower() for number in text.numbers)
+    return np.array([1 if each.endswith(("%", "cent")) else -1 for each in written], np.float32)
 
 
 def _counted_by(text: Text) -> np.ndarray:

@@ -8,7 +8,9 @@ import numpy as np
 from kbqa.state import Passage
 from kbqa.text.nmn.confidence import presence
 from kbqa.text.nmn.encoding import Problem
+from kbqa.text.nmn.generated.writing import places
 from kbqa.text.nmn.guessing import Guess
+from kbqa.text.nmn.language import GRAMMAR
 from kbqa.text.nmn.text import Kind, Text
 
 _TRIED = 6  # other passages, of which the most alike that still lacks something is taken
@@ -16,11 +18,24 @@ _MOST_REMOVALS = 200  # each costs a pass of the reader
 
 
 def mismatched(guesses: Sequence[Guess], random: Random) -> list[Problem]:
-    """For each right guess another passage, and for some their own without the sentences on one thing asked about."""
+    """For right guesses: another passage, their own without one thing asked about, and a question with another name."""
     passages = list({id(each.problem.passage): each.problem.passage for each in guesses}.values())
     others = [_elsewhere(each.problem, random.sample(passages, min(_TRIED, len(passages))), random) for each in guesses]
     removals = [_without_event(each, random) for each in random.sample(guesses, min(_MOST_REMOVALS, len(guesses)))]
-    return [problem for problem in [*others, *removals] if problem]
+    return [problem for problem in [*others, *removals, *(_renamed(each, random) for each in guesses)] if problem]
+
+
+def _renamed(guess: Guess, random: Random) -> Problem | None:
+    """The question about someone or somewhere else."""
+    question, passage = guess.problem
+    asked = np.any([step.argument for step in guess.steps if GRAMMAR.operators[step.module].text] or [False], 0)
+    named = question.kinds == Kind.NAME
+    alone = named & ~np.roll(named, 1) & ~np.roll(named, -1)  # half of a name would still tell who is meant
+    if not (words := np.flatnonzero(alone & asked).tolist()):
+        return None
+    word = random.choice(words)
+    text = question.text[: question.starts[word]] + places(random, 1)[0] + question.text[question.ends[word] :]
+    return Problem(Text.of_question(text), passage)
 
 
 def _elsewhere(problem: Problem, passages: Sequence[Text], random: Random) -> Problem | None:

@@ -69,7 +69,8 @@ class Modules(nn.Module):
         return _marked(Mentions(values.logit(links.of_focus(), mask), mentions.naming), links.stray)
 
     def find_num(self, calls: Calls, mentions: Mentions) -> Output:
-        return self._stated(calls, self.number, mentions, calls.reading.batch.numbers)
+        batch = calls.reading.batch
+        return self._stated(calls, self.number, mentions, batch.numbers, batch.percent[calls.owners.cpu()])
 
     def find_date(self, calls: Calls, mentions: Mentions) -> Output:
         links = _link(calls, self.date, mentions, calls.reading.batch.dates)
@@ -154,10 +155,12 @@ class Modules(nn.Module):
         logits = calls.reading.batch.pointers[calls.owners]
         return (logits - logits.amax(1, keepdim=True)).clamp(min=-12) / 4
 
-    def _stated(self, calls: Calls, linker: Linker, mentions: Mentions, candidates: Candidates) -> Output:
+    def _stated(
+        self, calls: Calls, linker: Linker, mentions: Mentions, candidates: Candidates, percent: Tensor | None = None
+    ) -> Output:
         links = _link(calls, linker, mentions, candidates)
         found = links.of_focus()
-        amounts = Amounts.stated(found, candidates.values[calls.owners.cpu()])
+        amounts = Amounts.stated(found, candidates.values[calls.owners.cpu()], percent)
         return Output(amounts, links.on_words(found, calls.mask.shape[1]), links.stray)
 
     # Each order gives (2, calls): the probabilities that the left side is the lesser, and that the right one is.

@@ -14,6 +14,8 @@ OPERANDS = 48  # the likeliest values of each side enter arithmetic and comparis
 LONGEST_SPAN = 12  # words
 SUMMED = 10  # numbers that `sum` can add up
 COUNTED_GROUPS = 5  # mentions with their own number ("two ships") that `count` can add up
+_MIXED_UNITS = 0.03  # how plausible it is to pair a percentage with a number that is none
+_LARGE_GROUP = 20  # beside "300 people", other mentions of people are the same ones, not one more each
 _COUNT_RANGE = 9  # counts around the expected one
 
 
@@ -40,24 +42,28 @@ class Amounts(NamedTuple):
     probabilities: Tensor
     values: Tensor  # float64, so on the CPU; NaN where there is none
     sources: Tensor  # which of the passage's numbers or dates each is, or -1; on the CPU
+    percent: Tensor  # 1 for a number that the passage gives in percent, -1 for its other numbers, or 0; on the CPU
 
     @classmethod
     def computed(cls, probabilities: Tensor, values: Tensor) -> Amounts:
         probabilities, values = probabilities.flatten(1), values.flatten(1)
         known = values.isfinite().to(probabilities.device)
-        return cls(probabilities * known, values, torch.full(values.shape, -1))
+        return cls(probabilities * known, values, torch.full(values.shape, -1), torch.zeros(values.shape))
 
     @classmethod
-    def stated(cls, probabilities: Tensor, values: Tensor) -> Amounts:
-        return cls(probabilities, values, torch.arange(values.shape[1]).expand(values.shape))
+    def stated(cls, probabilities: Tensor, values: Tensor, percent: Tensor | None = None) -> Amounts:
+        sources = torch.arange(values.shape[1]).expand(values.shape)
+        return cls(probabilities, values, sources, torch.zeros(values.shape) if percent is None else percent)
 
     def likeliest(self, count: int = OPERANDS) -> Amounts:
         probabilities, columns = self.probabilities.topk(min(count, self.values.shape[1]))
-        return Amounts(probabilities, self.values.gather(1, columns.cpu()), self.sources.gather(1, columns.cpu()))
+        return Amounts(probabilities, *(part.gather(1, columns.cpu()) for part in self[1:]))
 
     def widened(self, width: int) -> Amounts:
         room = (0, width - self.values.shape[1])
-        return Amounts(*(functional.pad(part, room, value=v) for part, v in zip(self, (0, torch.nan, -1), strict=True)))
+        return Amounts(
+            *(functional.pad(part, room, value=v) for part, v in zip(self, (0, torch.nan, -1, 0), strict=True))
+        )
 
 
 class Choices(NamedTuple):
@@ -88,8 +94,9 @@ def pairs(left: Amounts, right: Amounts) -> tuple[Tensor, Tensor, Tensor]:
     """The probability of each pair of values, and those values. One mention cannot be on both sides."""
     left, right = left.likeliest(), right.likeliest()
     apart = (left.sources[:, :, None] != right.sources[:, None]) | (left.sources[:, :, None] < 0)
+    fit = apart * torch.where(left.percent[:, :, None] * right.percent[:, None] < 0, _MIXED_UNITS, 1)
     joint = left.probabilities[:, :, None] * right.probabilities[:, None]
-    return joint * apart.to(joint.device), left.values[:, :, None], right.values[:, None]
+    return joint * fit.to(joint.device), left.values[:, :, None], right.values[:, None]
 
 
 def add(left: Amounts, right: Amounts) -> Amounts:
@@ -141,7 +148,7 @@ def count(members: Tensor, grouped: Tensor, sizes: Tensor) -> Amounts:
     probabilities, chosen, columns = _subsets(grouped, COUNTED_GROUPS)
     singles = counts.cpu().double()[:, :, None] - chosen.sum(1)
     sums = sizes.gather(1, columns.cpu()).nan_to_num() @ chosen.T
-    totals = (singles + sums[:, None]).masked_fill(singles < 0, torch.nan)
+    totals = (singles * (sums <= _LARGE_GROUP)[:, None] + sums[:, None]).masked_fill(singles < 0, torch.nan)
     return Amounts.computed(marked[:, :, None] * probabilities[:, None], totals)
 
 
