@@ -20,6 +20,7 @@ IRREGULAR_PLURALS = {
 _SINGULARS = {many: one for one, many in IRREGULAR_PLURALS.items()}
 # One thing each, and not the plural of another.
 PAIRS = frozenset({"glasses", "sunglasses", "eyeglasses", "shorts", "trunks", "pants", "trousers", "jeans", "scissors"})
+_IRREGULAR_VERBS = {"lying": "lie", "flies": "fly", "worn": "wear", "ridden": "ride", "eaten": "eat"}
 _CACHED_PHRASES = 1 << 16
 
 
@@ -59,7 +60,7 @@ def is_plural(name: str) -> bool:
 
 
 def verb_stem(word: str) -> str:
-    return stem({"lying": "lie", "flies": "fly"}.get(word, word))
+    return stem(_IRREGULAR_VERBS.get(word, word))
 
 
 @lru_cache(maxsize=_CACHED_PHRASES)

@@ -33,6 +33,8 @@ EXPECTED = {
     "Is the bench green and metallic?": "no",
     "Do the hat and the umbrella have the same color?": "no",
     "How many dogs are there?": "2",
+    "How many objects are there?": "6",
+    "Is the man holding anything?": "yes",
     "How is the weather?": "sunny",
     "what colour is the umbrella held by the man in the red hat": "black",
 }
@@ -69,6 +71,7 @@ def test_steps_show_the_objects(machine):
 
 def test_all_that_fit_are_given(machine):
     assert set(said(ask(machine, "What color are the dogs?")).split(", ")) == {"brown", "white"}
+    assert set(said(ask(machine, "What is in the picture?")).split(", ")) == {"man", "hat", "umbrella", "dog", "bench"}
 
 
 def test_a_scene_brings_its_own_concepts(machine):
@@ -89,7 +92,10 @@ def test_a_scene_brings_its_own_concepts(machine):
         ("Is the dog bigger than the hat?", "answers only about"),
         ("Is the cat brown?", "finds no “cat”"),
         ("What color is the horse?", "finds no “horse”"),
+        ("Is there a hat to the left of the black dog?", "fits the description"),
+        ("Is the dog's hat red?", "fits the description"),
         ("What is the hat made of?", "does not say"),
+        ("Is there a puppy?", "may or may not"),
         ("Is the hat made of wool?", "does not say"),
         ("Is there a man who is not wearing a hat?", ""),
         ("???", ""),
@@ -113,7 +119,7 @@ def test_the_generator_is_seeded_and_covers_every_kind():
     assert asked == list(generate(scenes, 400, 1))
     assert {each.plan.kind for _, each in asked} == set(KINDS)
     for number, each in asked:
-        if each.plan.kind == "name":
+        if each.plan.kind == "name" and each.answer:
             assert each.answer in [known.name for known in scenes[number].objects]
 
 

@@ -28,7 +28,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, text: str, graph: Graph, vocabulary: Vocabulary) -> Problem:
-        words = split_words(text) or ["what"]
+        words = split_words(text) or ["?"]
         mentions = vocabulary.tag(words, graph.book)
         kinship = np.zeros((len(mentions), len(graph.terms)), np.int8)
         for row, (_, _, asked) in zip(kinship, mentions, strict=True):

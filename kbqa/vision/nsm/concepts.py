@@ -111,8 +111,8 @@ class Vocabulary:
         tagged = {place for each in mentions for place in range(each.start, each.end)}
         for place, word in enumerate(words):
             if place not in tagged and word not in STOP_WORDS:
-                near = [] if word in self._familiar else self._near(word, scene)
-                mentions += [Mention(place, place + 1, each) for each in near or [None]]
+                near = None if word in self._familiar else self._near(word, scene)
+                mentions.append(Mention(place, place + 1, near))
         return mentions
 
     def is_familiar(self, word: str) -> bool:
@@ -125,6 +125,15 @@ class Vocabulary:
             return SHORT_RELATIONS.get(usual, usual)
         return option.phrase if option.phrase in self._answers or option.phrase in scene else usual
 
+    def typed(self, attribute: str) -> Term:
+        """The attribute or, if the ontology gives it no type, the closest that has one: "magenta" is like "purple"."""
+        if (own := term("attribute", attribute)).parents:
+            return own
+        terms, vectors = self._concepts
+        rows = [row for row, each in enumerate(terms) if each.group == "attribute" and each.parents]
+        table = self.table.including([attribute])
+        return terms[rows[int((vectors[rows] @ table.vectors[table.rows[attribute]]).argmax())]]
+
     @cached_property
     def _answers(self) -> set[str]:
         return set(self.answers)
@@ -134,11 +143,11 @@ class Vocabulary:
         terms = [each for each in self.book.terms.values() if each.group != "relation"]
         return terms, self.table.vectors[[self.table.rows[each.phrase] for each in terms]]
 
-    def _near(self, word: str, scene: Phrasebook) -> list[Term]:
+    def _near(self, word: str, scene: Phrasebook) -> Term | None:
         own = [each for each in scene.terms.values() if each.group != "relation" and each.phrase not in self.table.rows]
         terms, vectors = self._concepts
         closeness = torch.cat([vectors, *(_vector(each.phrase)[None] for each in own)]) @ _vector(word)
-        return [[*terms, *own][int(closeness.argmax())]] if closeness.max() >= _NEAR_SYNONYM else []
+        return [*terms, *own][int(closeness.argmax())] if closeness.max() >= _NEAR_SYNONYM else None
 
 
 class Table:

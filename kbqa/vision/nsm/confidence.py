@@ -16,6 +16,8 @@ _CAUTION = 3.0
 
 
 def confidence(model: Model, guess: Guess) -> float:
+    if listed := guess.listing():
+        return min(presence for _, presence in listed) * guess.certainty
     return float(expit(_features(guess) @ model.calibration.get(_source(guess), _UNCALIBRATED)))
 
 

@@ -1,7 +1,7 @@
 """Reasons to distrust a guess, which the answer's own probability does not show."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -23,14 +23,21 @@ def refusal(guess: Guess, vocabulary: Vocabulary) -> str | None:
         word = guess.problem.phrase(mention)
         if mention.term is None and not (place[1:] == TOPIC and vocabulary.is_familiar(word)):
             return _unknown(word)
-    if guess.kind == "other" or not any(_used(guess)):
-        return "The model answers only about the names, attributes, places, relations and numbers of objects."
+    if guess.kind == "other" or not (any(_used(guess)) or guess.kind in ("name", "count")):
+        scope = "The model answers only about the names, attributes, places, relations and numbers of objects."
+        return " ".join([*islice(_unfamiliar(guess, vocabulary), 1), scope])
     return None
 
 
 def doubt(guess: Guess, vocabulary: Vocabulary, visible: Repertoire | None) -> str | None:
     """`visible` is what perception can report, for a photograph."""
-    checks = (_unread(guess, vocabulary), _unseen(guess, visible), _missing(guess), _unstated(guess))
+    checks = (
+        _unfamiliar(guess, vocabulary),
+        _unread(guess),
+        _unseen(guess, visible),
+        _missing(guess),
+        _unstated(guess, vocabulary),
+    )
     return next((reason for check in checks for reason in check), None)
 
 
@@ -46,15 +53,18 @@ def _used(guess: Guess) -> Iterator[tuple[tuple[int, int, int], Mention]]:
                 yield (chain, hop, slot), mention
 
 
-def _unread(guess: Guess, vocabulary: Vocabulary) -> Iterator[str]:
+def _unfamiliar(guess: Guess, vocabulary: Vocabulary) -> Iterator[str]:
+    words = (guess.problem.words[each.start] for each in guess.problem.mentions if each.term is None)
+    return (_unknown(word) for word in words if not vocabulary.is_familiar(word))
+
+
+def _unread(guess: Guess) -> Iterator[str]:
     words, mentions = guess.problem.words, guess.problem.mentions
     used = [each for _, each in _used(guess)]
     concepts = {each.term.concept for each in used if each.term}
     alike = [each for each in mentions if each in used or (each.term and each.term.concept in concepts)]
     read = {word for each in alike for word in words[each.start : each.end]}
     for start, end, concept in mentions:
-        if concept is None and not vocabulary.is_familiar(words[start]):
-            yield _unknown(words[start])
         for place in range(start, end) if concept else ():
             if guess.needed[place] > _NEEDED and words[place] not in read and words[place] not in STOP_WORDS:
                 yield f"The model could not fit “{words[place]}” into its reading of the question."
@@ -88,8 +98,12 @@ def _missing(guess: Guess) -> Iterator[str]:
             start = min([mention.start, *(each.start for each in modifiers if 0 < mention.start - each.start <= 3)])
             article = problem.words[max(start - 1, 0) : start + 1]
             closest = problem.kinship[guess.chosen[chain, hop, slot]].max(initial=0)
-            if not _DEFINITE.isdisjoint(article) and closest < Kinship.BROADER:
+            if _DEFINITE.isdisjoint(article):
+                continue
+            if closest < Kinship.BROADER:
                 yield f"The model finds no “{problem.phrase(mention)}” in the picture."
+            elif not problem.graph.perceived and not _is_as_described(guess, chain, hop):
+                yield f"The scene has no “{problem.phrase(mention)}” that fits the description."
     open_ended = guess.kind in ("name", "attribute", "choose", "same", "different")
     best = guess.beliefs[:, 0].max(1, initial=0)
     fit = {"choose": best.max(), "same": best.min(), "different": best.min()}.get(guess.kind, best[0])
@@ -97,23 +111,44 @@ def _missing(guess: Guess) -> Iterator[str]:
         yield "Nothing in the scene fits the question."
 
 
-def _unstated(guess: Guess) -> Iterator[str]:
+def _is_as_described(guess: Guess, chain: int, hop: int) -> bool:
+    """The first hop holds what is being checked, so only its owner, as in "the man's hair", is taken for granted."""
+    if hop > 0:
+        return guess.beliefs[chain, hop].max(initial=0) >= _FITS
+    link, graph = guess.mention(chain, 0, SLOTS - 1), guess.problem.graph
+    if not link or not link.term or link.term.concept.key != "of":
+        return True
+    subjects, owners, terms = graph.edges[:, :3].astype(int).T
+    owned = (guess.problem.kinship[guess.chosen[chain, 0, -1], terms] >= Kinship.NARROWER) & (
+        guess.beliefs[chain, 1, owners] >= _FITS
+    )
+    return _has_kin(guess, guess.chosen[chain, 0, 0], subjects[owned], Kinship.NARROWER)
+
+
+def _unstated(guess: Guess, vocabulary: Vocabulary) -> Iterator[str]:
     problem = guess.problem
     objects = problem.graph.objects
     silent = "The model cannot tell that from the photograph." if problem.graph.perceived else "The scene does not say."
-    if guess.grounded < 0.5:
+    topic = guess.mention(0, *TOPIC)
+    asked = topic.term if topic and guess.kind == "attribute" else None
+    if guess.grounded < 0.5 and not guess.listing():
+        yield silent
+    if asked and asked.group == "attribute" and asked.kinship(vocabulary.typed(guess.answer)) < Kinship.SIBLING:
         yield silent
     if guess.kind == "choose" and not problem.graph.perceived and guess.mention(0, 0, 0) is None:
         options = guess.chosen[(slice(None), *TOPIC)]
         if problem.kinship[options].max(initial=0) < Kinship.NARROWER:
             yield silent
     if guess.kind == "count":
-        for each in (objects[number] for number in np.flatnonzero(guess.beliefs[0, 0] > _FITS)):
+        for each in (objects[number] for number in np.flatnonzero(guess.beliefs[0, 0] > _FITS).tolist()):
             if is_plural(each.name):
                 yield f"The scene has “{each.name}” as one object, without their number."
     if guess.kind in ("all", "any") and guess.answer == "no":
+        for place, mention in _used(guess) if not problem.graph.perceived else ():
+            if place[2] == 0 and problem.kinship[guess.chosen[place]].max(initial=0) == Kinship.BROADER:
+                yield f"The scene names something that may or may not be “{problem.phrase(mention)}”."
         yield from (silent for chain in range(CHAINS) if _lacks_type(guess, chain))
-    if guess.kind in ("same", "different") and (topic := guess.mention(0, *TOPIC)):
+    if guess.kind in ("same", "different") and topic:
         for beliefs in guess.beliefs[:, 0] if objects else ():
             if not _has_kin(guess, int(guess.chosen[(0, *TOPIC)]), np.array([beliefs.argmax()]), Kinship.NARROWER):
                 yield f"The {problem.phrase(topic)} of “{objects[beliefs.argmax()].name}” is not known."

@@ -17,7 +17,7 @@ from kbqa.vision.nsm.plans import KINDS, Kind
 from kbqa.vision.ontology import attribute_type
 
 _BATCH_EDGES = 120_000
-_RANKED = 12
+_RANKED, _SURELY_THERE = 12, 0.9
 _AS_GOOD = 0.9  # the share of the best belief at which another object fits just as well
 _LISTED = 8  # of the vocabulary's answers, the most that are weighed against the scene's own
 
@@ -46,12 +46,24 @@ class Guess(NamedTuple):
         linked = [*(self.chosen[chain, :-1, -1] >= 0), False]
         return linked.index(False) + 1 if chain == 0 or (self.chosen[chain, 0] >= 0).any() else 0
 
+    def listing(self) -> list[tuple[str, float]]:
+        """For "What is in the picture?": the names of the objects that are surely there, the largest first."""
+        if self.kind != "name" or (self.chosen[0, 0] >= 0).any():
+            return []
+        graph, found = self.problem.graph, dict[str, float]()
+        for number in np.argsort(-graph.nodes[: len(graph.objects), 1], kind="stable"):
+            if (each := graph.objects[number]).presence >= _SURELY_THERE:
+                found[each.name] = max(each.presence, found.get(each.name, 0))
+        return list(found.items())
+
     def all_answers(self) -> list[tuple[str, float]]:
         """The best answer, and those that a scene states just as well: a man may wear both a hat and a coat."""
+        if listed := self.listing():
+            return listed
         graph, beliefs = self.problem.graph, self.beliefs[0, 0]
         if graph.perceived or self.kind not in ("name", "attribute") or beliefs.max(initial=0) < 0.5:
             return self.ranking[:1]
-        fitting = [graph.objects[number] for number in np.flatnonzero(beliefs >= _AS_GOOD * beliefs.max())]
+        fitting = [graph.objects[number] for number in np.flatnonzero(beliefs >= _AS_GOOD * beliefs.max()).tolist()]
         if self.kind == "name":
             stated = {each.name for each in fitting}
         else:

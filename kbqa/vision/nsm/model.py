@@ -23,7 +23,7 @@ class Model:
     def save(self, folder: Path) -> None:
         vocabulary = self.vocabulary
         data = {"phrases": vocabulary.phrases, "words": vocabulary.words, "answers": vocabulary.answers}
-        data |= {"texts": vocabulary.table.texts, "calibration": self.calibration}  # type: ignore[dict-item]
+        data |= {"texts": vocabulary.table.texts, "calibration": self.calibration}
         saving.save(folder / FILE, KIND, data, in_float16(self.machine) | {"vectors": vocabulary.table.vectors.half()})
 
     @classmethod

@@ -110,7 +110,7 @@ class Readout(nn.Module):
 
 def _counts(beliefs: Tensor, batch: Batch) -> Tensor:
     """A normal approximation to the number of nodes that fit."""
-    sure = beliefs**3 / (beliefs**3 + (1 - beliefs) ** 3)
+    sure = beliefs**3 / (beliefs**3 + (1 - beliefs) ** 3) * (batch.nodes[..., 1] > 0)  # the setting has no size
     numbers = torch.arange(beliefs.shape[1] + 1, device=beliefs.device)
     spread = (sure * (1 - sure)).sum(1, keepdim=True) + 0.08
     logits = -((numbers - sure.sum(1, keepdim=True)) ** 2) / (2 * spread)

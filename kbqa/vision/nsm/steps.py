@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from kbqa.answer import Attention, Region, Step, Value
+from kbqa.vision.nsm.concepts import Mention
 from kbqa.vision.nsm.guessing import Guess
 from kbqa.vision.nsm.plans import CHAINS, SLOTS, TOPIC
+from kbqa.vision.ontology import label
 
 _LEAST_SHOWN, _LEAST_FOUND, _MOST_SHOWN = 0.05, 0.15, 12
 _ENDINGS = {
@@ -46,7 +48,7 @@ def explain(guess: Guess, values: list[Value]) -> tuple[list[Step], Sequence[Reg
 
 def _step(guess: Guess, chain: int, hop: int, previous: int) -> Step:
     mentions = [guess.mention(chain, hop, slot) for slot in range(SLOTS)]
-    name, *attributes, relation = (mention and guess.problem.phrase(mention) for mention in mentions)
+    name, *attributes, relation = (mention and _wording(guess, mention) for mention in mentions)
     flipped = guess.flipped[chain, hop]
     words = [f"{'not ' * int(flip)}{word}" for word, flip in zip(attributes, flipped[1:-1], strict=True) if word]
     text = f"find {name or 'anything'}" + (f" ({', '.join(words)})" if words else "")
@@ -56,6 +58,12 @@ def _step(guess: Guess, chain: int, hop: int, previous: int) -> Step:
     least = max(_LEAST_FOUND, attention[0].weight / 2) if attention else 0
     labels = [each.target.label for each in attention if each.weight >= least and isinstance(each.target, Region)]
     return Step(text, None, list(map(Value.of_text, labels)), attention=attention)
+
+
+def _wording(guess: Guess, mention: Mention) -> str:
+    """A cue such as "who" is shown as the concept that it was taken for."""
+    term = mention.term
+    return label(term.concept) if term and term.concept != term.lemma else guess.problem.phrase(mention)
 
 
 def _attention(guess: Guess, beliefs: np.ndarray) -> list[Attention]:

@@ -33,7 +33,7 @@ MOST_GENERATED = 200_000
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 5_000
 _MOST_SIMULATED, _SIMULATED_SHARE = 5_000, 0.35
 _QUESTIONS_A_PHOTOGRAPH = 40
-_LEAST_OWN_SHARE, _MOST_REPEATS = 0.06, 40  # the examples are repeated to make up this share of an epoch
+_MOST_REPEATS = 40
 
 
 class Recipe(NamedTuple):
@@ -42,9 +42,10 @@ class Recipe(NamedTuple):
     rate: float
     questions_a_scene: int
     least_generated: int
+    own_share: float  # the examples are repeated until there are this many for each generated question
 
 
-FROM_SCRATCH, TUNING = Recipe(2, 96, 4e-3, 20, 20_000), Recipe(3, 32, 1e-3, 5, 1_000)
+FROM_SCRATCH, TUNING = Recipe(2, 96, 4e-3, 15, 20_000, 0.08), Recipe(3, 32, 1e-3, 5, 1_000, 0.5)
 
 
 @dataclass(eq=False)
@@ -97,7 +98,7 @@ def train_on(pictures: Sequence[Picture], held: Collection[Picture], folder: Pat
     held_out = set(held)
     seed_everything(schedule.seed)
     own, generated = _cases([each for each in pictures if each not in held_out], perception, recipe, schedule.seed)
-    repeats = min(max(round(_LEAST_OWN_SHARE * len(generated) / max(len(own), 1)), 1), _MOST_REPEATS)
+    repeats = min(max(round(recipe.own_share * len(generated) / max(len(own), 1)), 1), _MOST_REPEATS)
     model = grown(None if schedule.from_scratch else Model.load(SHIPPED_WEIGHTS), own + generated, schedule.seed)
     checkpoint = checkpoints and checkpoints / "machine.safetensors"
     settings = TrainingSettings(

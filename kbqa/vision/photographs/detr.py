@@ -67,7 +67,7 @@ class Detr:
 
 def _from_timm(key: str) -> str:
     for pattern, replacement in _RENAMED:
-        key = re.sub(pattern, replacement, key)  # type: ignore[call-overload]
+        key = re.sub(pattern, replacement, key)
     return key
 
 

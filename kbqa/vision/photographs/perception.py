@@ -29,7 +29,8 @@ MAX_DETECTIONS, MAX_REGIONS = 25, 20
 _SAME_OBJECT = 0.7  # the overlap at which two detections are one
 _DETECTION_SHIFT = 1.5  # DETR's scores are too high: its usual threshold is 0.9 rather than 0.5
 _SURE_DETECTION = 0.9
-_LATITUDE = 0.15  # a picture may be this much stranger if DETR is sure of an object, and must be less so if not
+_LATITUDE = 0.85  # of the least familiarity among photographs like those of training
+_BEYOND_DRAWINGS = 0.45  # a familiarity that drawings, renders and screenshots do not reach
 _LEAST_PEAK, _OUTLINE = -1.5, 1.5  # in logits: a region is the patches this far below its peak or less
 _LEAST_NAME, _LEAST_ATTRIBUTE, _LEAST_RELATION, _LEAST_PRESENCE = 0.03, 0.08, 0.1, 0.1
 
@@ -97,8 +98,8 @@ class Perception:
         saving.save(folder / FILE, KIND, asdict(self.repertoire), in_float16(self.heads))
 
     def _is_familiar(self, glance: Glance) -> bool:
-        latitude = _LATITUDE if (glance.scores >= _SURE_DETECTION).any() else -_LATITUDE
-        return self.heads.familiarity(glance.patches) >= (1 - latitude) * float(self.heads.least_familiarity)
+        familiarity, sure = self.heads.familiarity(glance.patches), bool((glance.scores >= _SURE_DETECTION).any())
+        return familiarity >= max(_LATITUDE * float(self.heads.least_familiarity), 0 if sure else _BEYOND_DRAWINGS)
 
     def _detections(self, glance: Glance) -> tuple[Tensor, Tensor, Tensor]:
         overlap = intersection_over_union(glance.boxes.numpy(), glance.boxes.numpy())

@@ -45,7 +45,7 @@ def glances(images: Sequence[ImageSource], cache: Path | None) -> Iterable[Glanc
         path = cache and cache / f"{digest(image_bytes(image))[:32]}.safetensors"
         if path and path.exists():
             data, tensors = saving.load(path, _GLANCE)
-            yield Glance(**data, **tensors)
+            yield Glance(tensors["boxes"], data["labels"], tensors["scores"], tensors["patches"])
             continue
         glance = glance_at(open_image(image))
         if path:

@@ -17,7 +17,7 @@ _MIX: dict[Callable[[Speaker], Asked], float] = {
     **{open_questions.subject: 9, open_questions.category_subject: 7, open_questions.target: 9},
     **{open_questions.category_target: 2.5, open_questions.category: 2.5, open_questions.place: 2.5},
     **{open_questions.described: 4.5, open_questions.attribute: 13, open_questions.side: 2.5},
-    **{open_questions.weather: 0.5, open_questions.count: 3},
+    **{open_questions.weather: 0.5, open_questions.count: 3.5, open_questions.listing: 0.5, checks.anything: 1.5},
     **{choices.attribute: 4, choices.side: 2.5, choices.relation: 4, choices.name: 2, choices.target: 1},
     **{choices.setting: 0.8, checks.attribute: 4, checks.attributes: 3, checks.side: 1.5, checks.setting: 0.3},
     **{checks.relation: 7, checks.related: 5.5, checks.exists: 4, checks.two_exist: 5.5, checks.comparison: 2},

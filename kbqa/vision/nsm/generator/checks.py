@@ -90,6 +90,19 @@ def related(s: Speaker) -> Asked:
     return _check(s, question, "all", (Hop(name, ((word, False),) if word else (), link), *other.chain))
 
 
+def anything(s: Speaker) -> Asked:
+    """ "Is the man holding anything?" """
+    number, form = s.thing(), s.random()
+    if form < 0.3:
+        word = _maybe_false(s, number, s.pick(s.facts.attributes[number]), 0.5)
+        return _check(s, s.say("exists_anything", attribute=word), "all", (Hop().having(word),))
+    edge, inverse = s.statement(0.1), form < 0.6
+    known = s.refer(number if s.chance(0.5) else edge.subject if inverse else edge.object, HOPS - 1)
+    slots = s.relation(edge.relation) | known.slots
+    question = s.say("verify_anything" if inverse else "exists_anything", y=known.text, **slots)
+    return _check(s, question, "all", (Hop(None, (), edge.relation, inverse), *known.chain))
+
+
 def exists(s: Speaker) -> Asked:
     if s.chance(0.45):
         name = _some_name(s, 0.5)

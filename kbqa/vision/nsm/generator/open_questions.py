@@ -137,15 +137,20 @@ def weather(s: Speaker) -> Asked:
     return Asked(s.say("weather"), Plan("attribute", ((Hop(),),), (("attribute", "weather"),)), weather_of(s))
 
 
+def listing(s: Speaker) -> Asked:
+    return Asked(s.say("listing"), Plan("name", ((Hop(),),)), None)
+
+
 def count(s: Speaker) -> Asked:
     number = s.thing()
     name = s.pick(s.habits.names) if s.chance(0.1) else s.facts.names[number]
     name = s.category(name) if s.chance(0.25) else singular(name)
-    many, form = s.unit(name, True), s.random()
+    general, form = s.pick(("objects", "things", "items")) if s.chance(0.15) else None, s.random()
+    many = general or s.unit(name, True)
     if form < 0.25:
         edge = s.statement(0.3)
         name, other = singular(s.facts.names[edge.subject]), s.refer(edge.object, HOPS - 1)
-        question = s.say("count_related", many=plural_of(name), y=other.text, **s.relation(edge.relation))
+        question = s.say("count_related", many=general or plural_of(name), y=other.text, **s.relation(edge.relation))
         chain: Chain = (Hop(name, (), edge.relation), *other.chain)
     elif form < 0.5:
         word = s.pick(s.facts.attributes[number])
@@ -155,6 +160,7 @@ def count(s: Speaker) -> Asked:
         chain = (Hop(name).having(word),)
     else:
         question, chain = s.say("count", many=many), (Hop(name),)
+    chain = (chain[0]._replace(name=None), *chain[1:]) if general else chain
     found = s.facts.select(chain)
     countable = found == s.facts.select(chain, True) and not any(is_plural(s.facts.names[each]) for each in found)
     return Asked(question, Plan("count", (chain,)), str(len(found)) if countable and name not in PAIRS else None)

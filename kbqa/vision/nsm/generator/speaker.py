@@ -29,6 +29,14 @@ _BASE_FORMS = """wear hold sit stand carry walk ride hang look lie watch eat cov
 drive grow play touch face throw hit cut wait surround talk rest catch float graze read reach swim work feed push
 sleep drink run"""
 _VERBS = {verb_stem(verb): verb for verb in _BASE_FORMS.split()}
+_PASSIVES = {
+    "holding": "held",
+    "wearing": "worn",
+    "riding": "ridden",
+    "carrying": "carried",
+    "eating": "eaten",
+    "using": "used",
+}
 _NOT_PREDICATES = ("of", "with", "contain")
 _UNSPOKEN = ("male person", "female person", "adult", "worker", "outdoor thing", "indoor thing", "body part", "place")
 _UNITS = {"furniture": "(piece|item)# of furniture", "clothing": "(clothing item#|(item|article|piece)# of clothing)"}
@@ -104,6 +112,7 @@ class Speaker(Dice):
             "base": base,
             "finite": finite,
             "verb": verb and first,
+            "passive": _PASSIVES.get(said),
             "still": not first.endswith(("ing", "ed")),
         }
 
@@ -202,6 +211,8 @@ class Speaker(Dice):
         if edge.relation == "wearing" and not inverse and self.chance(0.25):
             edge, predicate = edge._replace(relation=self.pick(("in", "with"))), False
         chain = (bare.chain[0]._replace(relation=edge.relation, inverse=inverse), *other.chain)
+        if edge.relation == "of" and other.text in ("he", "him", "she", "her"):
+            return Reference(f"{'his' if other.text in ('he', 'him') else 'her'} {bare.text}", chain, bare.many)
         if edge.relation == "of" and other.slots["bare"] and " " in other.text and self.chance(0.5):
             return Reference(f"{other.text}'s {bare.text}", chain, bare.many)
         slots = self.relation(edge.relation, other.many if inverse else bare.many) | agreement(bare.many)
