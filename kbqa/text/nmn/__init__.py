@@ -18,6 +18,7 @@ from kbqa.text.nmn.reasoner import ModuleNetwork
 __all__ = ["ModuleNetwork", "load", "metrics", "train"]
 
 EPOCHS = 6
+_FEWEST_SEEN = 800  # questions, counting repeats: a few examples need more epochs
 _HELD_OUT = 0.15  # of the passages
 _FEWEST_HELD_OUT = 20  # questions; with fewer, all are trained on and confidence stays as it was
 _MOST_GENERATED = 400  # passages
@@ -36,7 +37,7 @@ def train(examples: Sequence[Example], folder: Path, schedule: Schedule) -> str:
     if len(aside) < _FEWEST_HELD_OUT or not kept:
         kept, aside = lessons, []
     seed_everything(schedule.seed)
-    shipped, epochs = Model.load(SHIPPED_WEIGHTS), schedule.epochs or EPOCHS
+    shipped, epochs = Model.load(SHIPPED_WEIGHTS), schedule.epochs or max(EPOCHS, _FEWEST_SEEN // len(kept))
     model = Model(shipped.encoder, suitability=shipped.suitability) if schedule.from_scratch else shipped
     trainer = Trainer(model, {}, schedule.seed)
     # Generated lessons teach a new network its modules, and keep a trained one from forgetting them.
@@ -47,8 +48,8 @@ def train(examples: Sequence[Example], folder: Path, schedule: Schedule) -> str:
     before = trainer.f1(aside) if aside else 0.0
     if schedule.from_scratch:
         trainer.fit(kept, generated, Round(-(-epochs // 2), 3e-3, opening=True), opening)
-    solved = trainer.searched(kept)
-    plan = Round(max(epochs // 2, 1), 2e-3) if schedule.from_scratch else Round(epochs, 7e-4)
+    solved = trainer.searched(kept, review=schedule.from_scratch)
+    plan = Round(max(epochs // 2, 1), 2e-3) if schedule.from_scratch else Round(epochs, 1.2e-3)
     trainer.fit(solved, generated, plan, closing)
     trainer.calibrate(aside)
     model.save(folder)

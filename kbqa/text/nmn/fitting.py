@@ -101,11 +101,14 @@ class Trainer:
         return train(network, [Objective(loss, optimizer)], draw, settings, validate)
 
     @torch.no_grad()
-    def searched(self, lessons: Sequence[Lesson]) -> list[Lesson]:
-        """Gives each lesson that lacks a credible program those of the parser's that reach its answer, or `decline`."""
+    def searched(self, lessons: Sequence[Lesson], review: bool = True) -> list[Lesson]:
+        """Gives each lesson that lacks a credible program those of the parser's that reach its answer, or `decline`.
+
+        `review` also doubts the counts and sums that the network gets wrong, so it must have been trained on them.
+        """
         self.model.network.eval()
         self.read(lessons)
-        doubted = [each for each in lessons if any(sketch.module in ("count", "sum") for sketch in each.sketches)]
+        doubted = [each for each in lessons if review and any(one.module in ("count", "sum") for one in each.sketches)]
         refuted = {id(lesson) for lesson, likelihoods in self._likelihoods(doubted) if max(likelihoods) < _REFUTED}
         unsolved = [lesson for lesson in lessons if not lesson.sketches or id(lesson) in refuted]
         trials = [
