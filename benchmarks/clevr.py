@@ -19,6 +19,7 @@ from kbqa.vision.images import ImageFolder, image_bytes, open_image
 from kbqa.vision.mac.fitting import Lessons, fit
 from kbqa.vision.nscl.learner import Job, execute_jobs, readable
 from kbqa.vision.rendered import is_familiar
+from kbqa.vision.rendered.contexts import QUESTIONS_AT_ONCE
 from kbqa.vision.rendered.generator import generated_examples
 from kbqa.vision.rendered.grading import is_right, metrics
 from kbqa.vision.rendered.lessons import centres_in
@@ -109,14 +110,12 @@ def new_concepts(data: Path) -> None:
             for count in [sum(meanings[word](each) and noun in ("thing", each["shape"]) for each in scene["objects"])]
         ]
 
-    for shots in (5, 20):
+    for shots in (5, 10, 20):
         reasoner = nscl.load()
         for word in meanings:
             reasoner.learn(counting(training[:shots], [word], "thing"))
         examples = counting(test, list(meanings), "cube")
-        marks = list(map(is_right, examples, reasoner.answer([each.question for each in examples])))
-        listed = (f"{word} {100 * sum(marks[n :: len(meanings)]) / len(test):.1f}" for n, word in enumerate(meanings))
-        print(f"New concepts from {shots} examples each:", ", ".join(listed))
+        report(f"Three new concepts, from {shots} examples each", reasoner, examples)
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -131,12 +130,13 @@ def speed(data: Path) -> None:
     read = readable(reasoner.learner, clevr.official_questions(data, test=True))
     parses = reasoner.learner.parser.parse([each.reading.tokens for each in read])
     jobs = [Job(e.question, s, r, found[0]) for (e, s, r), found in zip(read, parses, strict=True) if found]
-    execute_jobs(jobs)
-    batched = milliseconds(lambda: [execute_jobs(jobs[start : start + 256]) for start in range(0, len(jobs), 256)])
-    single = milliseconds(lambda: [execute_jobs([job]) for job in jobs])
-    print(
-        f"{len(jobs):,} programs: {batched:.0f} ms in batches of 256, {single:.0f} ms singly, {single / batched:.1f}x"
-    )
+
+    def running(size: int) -> float:
+        batches = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+        return min(milliseconds(lambda: list(map(execute_jobs, batches))) for _ in range(5))
+
+    batched, single = running(QUESTIONS_AT_ONCE), running(1)
+    print(f"{len(jobs):,} programs: {batched:.0f} ms batched, {single:.0f} ms one at a time, {single / batched:.1f}x")
     perception, times = reasoner.learner.perception(), Counter[str]()
     files = list(clevr.pictures(data))[-21:]
     for number, file in enumerate(files):

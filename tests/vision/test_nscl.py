@@ -82,6 +82,13 @@ def test_a_concept_learnt_from_a_few_scenes_carries_over_to_pictures(reasoner):
     assert torch.equal(learner.learner.concepts.embeddings, reasoner.learner.concepts.embeddings)
 
 
+def test_a_concept_that_its_few_examples_do_not_settle_gets_a_low_confidence():
+    learner = nscl.load()
+    learner.learn(counting("How many warm things are there?", lambda each: each["color"] in WARM, 5, 0))
+    learner.learn(counting("How many crimson things are there?", lambda each: each["color"] == "red", 8, 0))
+    assert ask(learner, "Is there a warm cube?").confidence < 0.7 < ask(learner, "Is there a crimson cube?").confidence
+
+
 def test_a_colour_that_it_never_saw_is_learnt_from_pictures():
     random, examples = Random(1), []
     for scene in (random_solids(random, ("pink", "red", "purple", "blue")) for _ in range(9)):

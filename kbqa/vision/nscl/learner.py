@@ -58,6 +58,7 @@ class Learner:
     folder: Path  # of the perception, which is loaded when the first picture comes
     lexicon: Lexicon = field(default_factory=Lexicon)
     doubtful: frozenset[str] = frozenset()  # words that training met but could not learn, so they count as unknown
+    trust: dict[str, float] = field(default_factory=dict)  # scales the confidence in concepts that had few examples
 
     @classmethod
     def load(cls, folder: Path) -> Learner:
@@ -67,7 +68,7 @@ class Learner:
         parts.load_state_dict(tensors)
         parts.to(choose_device()).eval()
         lexicon = Lexicon(frozenset(data["adjectives"]), frozenset(data["nouns"]))
-        return cls(parser, concepts, folder, lexicon, frozenset(data["doubtful"]))
+        return cls(parser, concepts, folder, lexicon, frozenset(data["doubtful"]), data["trust"])
 
     def save(self, folder: Path) -> None:
         data = {
@@ -77,6 +78,7 @@ class Learner:
             "adjectives": sorted(self.lexicon.adjectives),
             "nouns": sorted(self.lexicon.nouns),
             "doubtful": sorted(self.doubtful),
+            "trust": self.trust,
         }
         saving.save(folder / FILE, KIND, data, in_float16(nn.ModuleList([self.parser, self.concepts])))
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -33,7 +35,9 @@ MOST_NEW_WORDS = 500
 LEAST_RIGHT = 0.75  # the share of its examples that must come out right for a word to count as learnt
 _MOST_EXAMPLES = 300  # of one word, that are learnt from and judged on
 _PROBES = 24  # examples that decide whether a word is a concept
-_STEPS, _BATCH = 120, 48
+_STEPS, _BATCH = 100, 48
+_EXPLAINED = 0.85  # the share of examples that objects' values must account for, or their looks are tried
+_PLENTY, _FOLDS = 30, 5  # a concept with fewer examples is cross-validated
 _SPARSITY = 1.5  # a category is taken to depend on few values
 
 
@@ -131,12 +135,32 @@ def fit_new_concepts(learner: Learner, words: NewWords) -> None:
         for (example, setting, reading), found in zip(read, parses, strict=True)
         if found
     ]
-    if lessons:
-        _fit_rows(learner, lessons, new, with_looks=False)
-        with torch.no_grad():
-            outcome, names = execute_jobs(_renewed(learner, lessons)), [job.setting.names for job, _ in lessons]
-        if (outcome.likelihoods([gold for _, gold in lessons], names) > 0.5).float().mean() < 0.85:
-            _fit_rows(learner, lessons, new, with_looks=True)
+    if not lessons:
+        return
+    untrained = copy.deepcopy(learner.concepts)
+    _fit_rows(learner, lessons, new, False, _STEPS)
+    if with_looks := statistics.fmean(_marks(learner, lessons)) < _EXPLAINED:
+        _fit_rows(learner, lessons, new, True, _STEPS)
+    uses = [{word for mention in job.reading.mentions for word in mention.concepts} | {gold} for job, gold in lessons]
+    rare = [word for word in new if sum(word in each for each in uses) < _PLENTY]
+    learner.trust = {word: trust for word, trust in learner.trust.items() if word not in new}
+    if rare:
+        # A few examples are explained by many meanings, so what counts is how well each is foretold by the others.
+        marks = [False] * len(lessons)
+        for fold in range(min(_FOLDS, len(lessons))):
+            trial = replace(learner, concepts=copy.deepcopy(untrained))
+            if others := [lesson for number, lesson in enumerate(lessons) if number % _FOLDS != fold]:
+                _fit_rows(trial, others, new, with_looks, _STEPS // 2)
+            marks[fold::_FOLDS] = _marks(trial, lessons[fold::_FOLDS])
+        for word in rare:
+            own = [mark for mark, each in zip(marks, uses, strict=True) if word in each]
+            learner.trust[word] = sum(own) / (len(own) + 1)
+
+
+@torch.no_grad()
+def _marks(learner: Learner, lessons: Sequence[tuple[Job, str]]) -> list[bool]:
+    outcome, names = execute_jobs(_renewed(learner, lessons)), [job.setting.names for job, _ in lessons]
+    return (outcome.likelihoods([gold for _, gold in lessons], names) > 0.5).tolist()
 
 
 def _renewed(learner: Learner, lessons: Sequence[tuple[Job, str]]) -> list[Job]:
@@ -146,7 +170,9 @@ def _renewed(learner: Learner, lessons: Sequence[tuple[Job, str]]) -> list[Job]:
     return [job._replace(setting=settings[id(job.setting)]) for job, _ in lessons]
 
 
-def _fit_rows(learner: Learner, lessons: Sequence[tuple[Job, str]], new: Sequence[str], with_looks: bool) -> None:
+def _fit_rows(
+    learner: Learner, lessons: Sequence[tuple[Job, str]], new: Sequence[str], with_looks: bool, steps: int
+) -> None:
     concepts = learner.concepts
     values, categories = ([name not in new for name in names] for names in (concepts.values, concepts.categories))
     tables = [(each, values, 0.03) for each in (concepts.embeddings, concepts.belongings, concepts.margins)]
@@ -167,7 +193,7 @@ def _fit_rows(learner: Learner, lessons: Sequence[tuple[Job, str]], new: Sequenc
             table[rows] = old
 
     def batches(random: np.random.Generator) -> list[np.ndarray]:
-        return [random.permutation(len(lessons))[:_BATCH] for _ in range(_STEPS)]
+        return [random.permutation(len(lessons))[:_BATCH] for _ in range(steps)]
 
     optimizer = torch.optim.Adam([{"params": [table], "lr": rate} for table, _, rate in tables], betas=(0.8, 0.95))
     settings = TrainingSettings(1, decay=True, mixed_precision=False, description="New concepts")

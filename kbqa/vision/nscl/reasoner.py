@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -88,12 +88,14 @@ class ConceptLearner:
                 answers[number] = refusal(questions[number], NAME, DeclinedError(_NOT_UNDERSTOOD))
         listed = list(jobs.values())
         sizes = [max(job.setting.world.presence.shape[1], 10) ** 2 for job in listed]
-        done = each_by_length(lambda batch: _run([listed[each] for each in batch]), sizes, _PAIRS_AT_ONCE)
+        done = each_by_length(
+            lambda batch: _run([listed[each] for each in batch], self.learner.trust), sizes, _PAIRS_AT_ONCE
+        )
         answers.update(zip(jobs, done, strict=True))
         return [answers[number] for number in range(len(questions))]
 
 
-def _run(jobs: Sequence[Job]) -> list[Answer]:
+def _run(jobs: Sequence[Job], trust: Mapping[str, float]) -> list[Answer]:
     outcome = execute_jobs(jobs)
     probabilities, columns = (part.tolist() for part in outcome.answers().max(1))
     singleness = outcome.singleness.exp().tolist()
@@ -109,6 +111,8 @@ def _run(jobs: Sequence[Job]) -> list[Answer]:
         answer = Answer(job.question.text, job.question.id, reasoner=NAME)
         answer.values = [Value.of_text(outcome.answer_at(column, job.setting.names))]
         answer.confidence = min(math.exp(job.candidate.log_probability) * probability * soundness, 1.0)
+        used = [answer.values[0].value, *(word for mention in job.reading.mentions for word in mention.concepts)]
+        answer.confidence *= min(trust.get(word, 1.0) for word in used)
         answer.explanation = _trace(job, texts, outcome, start)
         answers.append(answer)
     return answers
