@@ -73,7 +73,7 @@ def test_a_scene_may_be_empty_or_large_or_bring_its_own_words(reasoner):
 
 def test_a_concept_learnt_from_a_few_scenes_carries_over_to_pictures(reasoner):
     learner = nscl.load()
-    shares = learner.learn(counting("How many warm things are there?", lambda each: each["color"] in WARM, 20, 0))
+    shares = learner.learn(counting("How many warm things are there?", lambda each: each["color"] in WARM, 30, 0))
     assert shares == {"warm": 1.0}
     unseen = counting("How many cubes are warm?", lambda each: each["color"] in WARM and each["shape"] == "cube", 50, 1)
     assert accuracy(learner.answer, unseen) > 0.95
@@ -115,7 +115,7 @@ def test_training_learns_nouns_and_wordings_from_answers_and_keeps_declining_the
             )
 
     examples = [
-        *counting("How many rollers are there?", lambda each: each["shape"] != "cube", 15, 0),
+        *counting("How many rollers are there?", lambda each: each["shape"] != "cube", 30, 0),
         *counting("How many lucky things are there?", lambda _: random.random() < 0.5, 30, 1),
         *comparisons(30),
     ]

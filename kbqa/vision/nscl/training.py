@@ -20,6 +20,7 @@ from kbqa.vision.rendered import lessons
 from kbqa.vision.rendered.stores import working_folder
 
 EPOCHS = 3  # over the examples with pictures
+_SURE = 0.75
 
 
 def train(examples: Sequence[Example], folder: Path, schedule: Schedule) -> str:
@@ -52,6 +53,8 @@ def train(examples: Sequence[Example], folder: Path, schedule: Schedule) -> str:
             f"{word} ({shares[word]:.0%} right)" for word in shares if (word in learner.doubtful) == doubtful
         ]:
             lines.append(f"{heading}: {', '.join(listed[:30])}{' and more' * (len(listed) > 30)}.")
+    if unsure := [word for word in shares if word not in learner.doubtful and learner.trust.get(word, 1) < _SURE]:
+        lines.append(f"More examples are needed to be sure of {', '.join(unsure[:30])}: their confidence is low.")
     return "\n".join(lines)
 
 
