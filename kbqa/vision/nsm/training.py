@@ -124,7 +124,10 @@ def calibrate(model: Model, held: Collection[Picture], folder: Path) -> tuple[Mo
             g.answer == c.answer for g, c in zip(guesses, cases, strict=True) if c.graph.perceived == perceived
         ]:
             lines.append(f"Held out, from {source}: {sum(right) / len(right):.1%} of {len(right):,} are right.")
-    reasoner = StateMachine(model, folder)
+    # The questions about a few photographs are too few, and too alike, to calibrate on alone.
+    extra = [case for case in _about_photographs(held, 0) if case.answer]
+    guesses += guess(model, [Problem.of(case.text, case.graph, model.vocabulary) for case in extra])
+    cases, reasoner = cases + extra, StateMachine(model, folder)
     trusted = [
         (made, case.answer in dict(made.all_answers()))
         for made, case in zip(guesses, cases, strict=True)
@@ -174,6 +177,11 @@ def _cases(
     generated = list(
         generated_cases(scenes, count, seed, [*simulated, *[None] * (len(scenes) - len(simulated))], _SIMULATED_SHARE)
     )
-    pairs = [(each.scene, Graph(each.seen, True)) for each in pictures if each.scene and each.seen][:MOST_PHOTOGRAPHS]
-    stated, seen = [scene for scene, _ in pairs], [graph for _, graph in pairs]
-    return own, generated + list(generated_cases(stated, _QUESTIONS_A_PHOTOGRAPH * len(pairs), seed + 1, seen))
+    return own, generated + _about_photographs(pictures, seed + 1)
+
+
+def _about_photographs(pictures: Collection[Picture], seed: int) -> list[Case]:
+    """Generated from the true scenes, and asked of what perception saw."""
+    pairs = [(each.scene, each.seen) for each in pictures if each.scene and each.seen][:MOST_PHOTOGRAPHS]
+    stated, seen = [scene for scene, _ in pairs], [Graph(graph, True) for _, graph in pairs]
+    return list(generated_cases(stated, _QUESTIONS_A_PHOTOGRAPH * len(pairs), seed, seen))
