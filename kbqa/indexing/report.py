@@ -49,7 +49,7 @@ class Report:
         return cls(**{name: _as_tuples(value) for name, value in fields.items()})
 
     def __str__(self) -> str:
-        read = [f"Indexed {self.paragraphs:,} paragraphs of {self.documents:,} documents."] if self.documents else []
+        read = [f"Documents indexed: {self.documents:,}. Paragraphs: {self.paragraphs:,}."] if self.documents else []
         if read and not self.facts:
             return "\n".join([*read, *self.notes])
         lines = [f"Indexed {self.facts:,} facts about {self.entities:,} things.", *read]

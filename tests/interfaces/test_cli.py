@@ -132,3 +132,38 @@ def test_mistakes_get_a_message_and_a_failing_status(kbqa, tmp_path, arguments, 
 def test_a_missing_extra_gives_its_install_command(kbqa, monkeypatch, command, module):
     monkeypatch.setitem(sys.modules, module, None)
     assert f"pip install 'kbqa[{command}]'" in kbqa(command).err
+
+
+def test_text_is_asked_indexed_and_scored(kbqa, tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs" / "lease.md").write_text("# Lease\nThe lease was signed by Nadia Okoye in Leeds.\n")
+    shown = kbqa("ask", "--text", "docs", "Who signed the lease?").out
+    assert shown.startswith("Nadia Okoye\n")
+    assert "The lease was signed by Nadia Okoye in Leeds." in shown
+    assert "Documents indexed: 1." in kbqa("index", "docs", "-w", "w").out
+    (tmp_path / "examples.csv").write_text("question,answer\nWhere was the lease signed?,Leeds\n")
+    assert json.loads(kbqa("eval", "examples.csv", "-w", "w", "--json").out)["metrics"]["answer_f1"] == 1
+    (tmp_path / "docs" / "empty.txt").touch()
+    refused = kbqa("index", "docs", "-w", "w")
+    assert (refused.code, "empty.txt: is empty" in refused.err) == (1, True)
+
+
+def test_each_line_is_answered_from_its_own_context(kbqa, tmp_path):
+    dog = {"name": "dog", "x": 10, "y": 10, "w": 50, "h": 40, "attributes": ["brown"]}
+    scene = {"width": 100, "height": 100, "objects": {"1": dog}}
+    lines = [
+        {"question": "Who signed the lease?", "passages": [{"title": "Lease", "text": "Nadia Okoye signed it."}]},
+        {"question": "What color is the dog?", "scene": scene},
+        {"question": "What color is the dog?", "image": "missing.png"},
+        {"question": "What is the capital of Kenya?"},
+    ]
+    (tmp_path / "q.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    answers = [json.loads(line) for line in kbqa("ask", "--file", "q.jsonl", "--json").out.splitlines()]
+    labels = [[value["label"] for value in answer["answers"]] for answer in answers]
+    assert labels == [["Nadia Okoye"], ["brown"], [], ["Nairobi"]]
+    assert "missing.png" in answers[2]["reason"]
+
+    (tmp_path / "scene.json").write_text(json.dumps(scene))
+    assert kbqa("ask", "--scene", "scene.json", "What color is the dog?", "--draw", "steps.png").out.startswith("brown")
+    assert (tmp_path / "steps.png").read_bytes().startswith(b"\x89PNG")
+    assert "dog" in kbqa("index", "--scene", "scene.json", "-w", "w").out
