@@ -21,7 +21,7 @@ from kbqa.textfiles import read_json, read_lines
 from kbqa.words import split_words
 
 OPENING = Round(3, 3e-3, opening=True, generated_share=0.5)
-CLOSING = Round(8, 2.5e-3, generated_share=0.4)
+CLOSING = Round(5, 2.5e-3, generated_share=0.4)
 _HELD_OUT = 0.12
 _GENERATED_PASSAGES = 720
 _LOOK_UPS = 2_000

@@ -23,6 +23,7 @@ class Reading(NamedTuple):
     batch: Batch
     question: Tensor  # (questions, words, QUESTION_WIDTH)
     question_mask: Tensor
+    question_numbers: Tensor  # which of its words are numbers
     passage: Tensor  # (questions, words, WIDTH)
 
 

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kbqa.text.nmn import values
-from kbqa.text.nmn.batch import Candidates
+from kbqa.text.nmn.batch import COMPARISON_CHANNELS, Candidates
 from kbqa.text.nmn.language import DECLINE, TIME_UNITS
-from kbqa.text.nmn.layers import WIDTH, Calls, Linker, Links, Marker, rows_at
+from kbqa.text.nmn.layers import QUESTION_WIDTH, WIDTH, Calls, Linker, Links, Marker, rows_at
 from kbqa.text.nmn.values import LONGEST_SPAN, NEVER, TINY, Amounts, Choices, Mentions, Value
 
 _FAINT = 0.01  # a count leaves out fainter words, which would add up over a long passage
@@ -29,6 +29,8 @@ class Modules(nn.Module):
         super().__init__()
         self.finder, self.sifter = Marker(0, (2.0, 3.0, 2.0), -4.0), Marker(7, (0.0, 0.0, 1.0), 1.5)
         self.number, self.date, self.start, self.end, self.role = (Linker() for _ in range(5))
+        self.limits = nn.Linear(QUESTION_WIDTH, 3 * COMPARISON_CHANNELS)
+        nn.init.zeros_(self.limits.weight)
         self.group = nn.Sequential(nn.Linear(2 * WIDTH, WIDTH // 2), nn.ReLU(), nn.Linear(WIDTH // 2, 1))
         self.edges = nn.Sequential(nn.Linear(WIDTH + 2, WIDTH // 2), nn.ReLU(), nn.Linear(WIDTH // 2, 2))
         self.lengths = nn.Parameter(-0.3 * torch.arange(LONGEST_SPAN))
@@ -56,7 +58,7 @@ class Modules(nn.Module):
         clear = (2 * mentions.logits).sigmoid().detach()
         before, after = clear.cumsum(1) - clear, clear.sum(1, keepdim=True) - clear.cumsum(1)
         ranks = [(1 - (others - rank).abs()).relu() * clear for others in (before, after) for rank in range(3)]
-        kept = self.sifter(calls, torch.stack([members.detach(), *ranks], 2))
+        kept = self.sifter(calls, torch.stack([members.detach(), *ranks], 2)) + self._within_limits(calls, mentions)
         # The logit of the product of the two probabilities.
         logits = -torch.stack([-mentions.logits, -kept, -mentions.logits - kept]).logsumexp(0)
         return _marked(Mentions(logits, values.naming(calls.argument)))
@@ -149,6 +151,16 @@ class Modules(nn.Module):
 
     def nothing(self, calls: Calls) -> Output:
         return Output(Choices(torch.ones_like(calls.rest[:, :1])), _nowhere(calls))
+
+    def _within_limits(self, calls: Calls, mentions: Mentions) -> Tensor:
+        """A logit for each mention, by whether its number is below, at or above those of the argument."""
+        with torch.no_grad():
+            links = _link(calls, self.number, mentions, calls.reading.batch.numbers)
+            signs = rows_at(calls.reading.batch.comparisons[calls.owners], links.words)
+            sides = links.probabilities @ torch.cat([signs < 0, signs == 0, signs > 0], 2).float()
+            has_limit = (calls.argument.sigmoid() * calls.reading.question_numbers[calls.owners]).amax(1, keepdim=True)
+        wanted = 3 * self.limits(calls.mean_question(calls.argument.sigmoid())) * has_limit
+        return torch.zeros_like(mentions.logits).scatter(1, links.sources, (sides @ wanted[..., None])[..., 0])
 
     def _pointers(self, calls: Calls) -> Tensor:
         """The reader's logits, from 0 at its favourite word down to -3."""

@@ -70,7 +70,8 @@ class Network(nn.Module):
             self.tell(states) + self.passage_kinds(batch.kinds) + self.asked(torch.cat([*asked, batch.comparisons], 2))
         )
         words = words * batch.mask[..., None]
-        return Reading(batch, encoded, questions.mask, (words + self.neighbours(words.mT).mT.relu()) / 2)
+        passage = (words + self.neighbours(words.mT).mT.relu()) / 2
+        return Reading(batch, encoded, questions.mask, questions.kinds == Kind.NUMBER, passage)
 
     def execute(
         self, reading: Reading, programs: Sequence[Program], owners: Sequence[int], arguments: Tensor
