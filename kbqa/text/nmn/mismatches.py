@@ -28,7 +28,7 @@ def mismatched(guesses: Sequence[Guess], random: Random) -> list[Problem]:
 def _renamed(guess: Guess, random: Random) -> Problem | None:
     """The question about someone or somewhere else."""
     question, passage = guess.problem
-    asked = np.any([step.argument for step in guess.steps if GRAMMAR.operators[step.module].text] or [False], 0)
+    asked = np.any([step.argument & GRAMMAR.operators[step.module].text for step in guess.steps], 0)
     named = question.kinds == Kind.NAME
     alone = named & ~np.roll(named, 1) & ~np.roll(named, -1)  # half of a name would still tell who is meant
     if not (words := np.flatnonzero(alone & asked).tolist()):
