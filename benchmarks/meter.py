@@ -12,6 +12,9 @@ from kbqa.catalog.names import NameIndex
 from kbqa.graph.embedded import EmbeddedGraph
 from kbqa.programs.search.ranker import Ranker
 from kbqa.scoring.bert import Bert
+from kbqa.vision.photographs.detr import Detr
+from kbqa.vision.photographs.dino import Dino
+from kbqa.vision.rendered.resnet import ResNet
 
 
 class Meter:
@@ -47,6 +50,7 @@ def metered() -> Iterator[Meter]:
     methods = [(torch.nn.Module, "__call__"), (torch.Tensor, "backward"), (Bert, "states")]
     methods += [(Ranker, name) for name in ("read", "attend", "score", "advance")]
     methods += [(EmbeddedGraph, "query"), (NameIndex, "_select")]
+    methods += [(backbone, "__call__") for backbone in (ResNet, Detr, Dino)]
     with ExitStack() as patches:
         for owner, name in methods:
             patches.enter_context(patch.object(owner, name, meter.around(getattr(owner, name))))

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from kbqa.text.collection import Collection
     from kbqa.workspace import Workspace
 
+SURE = 0.7  # from which no other reasoner or source is tried, whatever the caller's threshold
+_CLEARLY = 3  # times as sure, for one unsure guess to replace that of the reasoner which suits the question
 _PARAGRAPHS_FOR_MODULES = 3
+_FEW_PARAGRAPHS = 16
 _READ_WHOLE = 20_000  # characters
 _SUITS_MODULES = 0.5
 
@@ -58,22 +61,23 @@ class Reasoning:
         return states
 
     def guesses(self, questions: Sequence[Question]) -> list[Answer]:
-        """The surest answer of the reasoners that suit each question, however unsure that is."""
-        best: dict[int, Answer] = {}
-        asked: dict[str, list[int]] = defaultdict(list)
-        for position, choice in enumerate(self.choices(questions)):
-            if isinstance(choice, InputError):
-                best[position] = Answer(questions[position].text, questions[position].id, "error", str(choice))
-            else:
-                for name in choice:
-                    asked[name].append(position)
-        for name, positions in asked.items():
-            for position, answer in zip(
-                positions, self._answers(name, [questions[at] for at in positions]), strict=True
-            ):
-                if position not in best or answer.confidence > best[position].confidence:
-                    best[position] = answer
-        return [best[position] for position in range(len(questions))]
+        """Each question's best guess, however unsure. A second reasoner is tried if the first is unsure."""
+        choices = self.choices(questions)
+        best = {
+            at: Answer(questions[at].text, questions[at].id, "error", str(choice))
+            for at, choice in enumerate(choices)
+            if isinstance(choice, InputError)
+        }
+        for turn in range(2):
+            asked: dict[str, list[int]] = defaultdict(list)
+            for at, choice in enumerate(choices):
+                if isinstance(choice, tuple) and turn < len(choice) and not (turn and best[at].confidence >= SURE):
+                    asked[choice[turn]].append(at)
+            for name, positions in asked.items():
+                for at, answer in zip(positions, self._answers(name, [questions[at] for at in positions]), strict=True):
+                    if not turn or answer.confidence >= min(SURE, _CLEARLY * best[at].confidence):
+                        best[at] = answer
+        return [best[at] for at in range(len(questions))]
 
     def choices(self, questions: Sequence[Question]) -> list[tuple[str, ...] | InputError]:
         """The reasoners to try for each question, the most suitable first."""
@@ -114,7 +118,12 @@ class Reasoning:
         if name in IMAGE_REASONERS:
             return self.reasoner(name).answer(questions)
         supplied = [self.with_passages(question) for question in questions]
-        answers = iter(self.reasoner(name).answer([question for question in supplied if question.passages]))
+        asked = [pair for pair in zip(questions, supplied, strict=True) if pair[1].passages]
+        found = self.reasoner(name).answer([question for _, question in asked])
+        answers = (
+            answer if self._is_whole(question) else _from_a_sample(answer)
+            for (question, _), answer in zip(asked, found, strict=True)
+        )
         reason = "No passage shares a word with the question."
         return [
             next(answers) if each.passages else Answer(each.text, each.id, "declined", reason, "reason")
@@ -122,21 +131,34 @@ class Reasoning:
         ]
 
     def with_passages(self, question: Question) -> Question:
-        """For a reasoner that does not search: the paragraphs that best match the question.
-
-        A question's own passages are all read if they are short, or if the reasoner was asked for by name.
-        """
+        """For a reasoner that does not search: the paragraphs that best match the question, or all if they are few."""
         from kbqa.text.collection import collection_of
         from kbqa.text.passages import terms_of
 
-        is_short = sum(len(passage.text) for passage in question.passages) <= _READ_WHOLE
-        if question.has_context and (is_short or question.reasoner or self.default):
+        if question.has_context and self._is_whole(question):
             return question
         collection = collection_of(question.passages) if question.passages else self.collection
         if collection is None:
             return question
-        numbers = collection.search(terms_of(question.text), _PARAGRAPHS_FOR_MODULES)
+        numbers: Sequence[int] = range(len(collection))
+        if not self._is_whole(question):
+            numbers = collection.search(terms_of(question.text), _PARAGRAPHS_FOR_MODULES)
         return replace(question, passages=tuple(collection.paragraphs[number].to_passage() for number in numbers))
+
+    def _is_whole(self, question: Question) -> bool:
+        """Whether all its text is read. A question's own is, if the reasoner was asked for by name."""
+        if not question.has_context:
+            return len(self.collection or ()) <= _FEW_PARAGRAPHS
+        is_short = sum(len(passage.text) for passage in question.passages) <= _READ_WHOLE
+        return is_short or bool(question.reasoner or self.default)
+
+
+def _from_a_sample(answer: Answer) -> Answer:
+    """A count, sum or extreme of a few paragraphs need not hold for the rest. A stated number is CogQA's to find."""
+    from kbqa.text.nmn.confidence import DOUBTFUL
+
+    needs_all = (answer.program or "").startswith(("count(", "sum(", "find-num("))
+    return replace(answer, confidence=min(answer.confidence, DOUBTFUL)) if needs_all else answer
 
 
 def at_threshold(guess: Answer, min_confidence: float) -> Answer:

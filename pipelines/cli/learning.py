@@ -42,7 +42,7 @@ def train(
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="A reasoner's random seed.")] = None,
     from_scratch: Annotated[
-        bool, typer.Option("--from-scratch", help="Start without the shipped weights, or a labeller without word vectors.")
+        bool, typer.Option("--from-scratch", help="Start without shipped weights or, to label, word vectors.")
     ] = False,
 ) -> None:
     """Learn from examples and from the feedback that the server stored.

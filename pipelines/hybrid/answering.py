@@ -10,14 +10,13 @@ from kbqa.answer import Answer
 from kbqa.pipelines.answering import Answering
 from kbqa.pipelines.hybrid.planning import Planner
 from kbqa.pipelines.hybrid.splitting import split_answers
-from kbqa.pipelines.reasoning import Reasoning, at_threshold
+from kbqa.pipelines.reasoning import SURE, Reasoning, at_threshold
 from kbqa.pipelines.stages import run_stages
 from kbqa.programs.search.searcher import ProgramSearch
 from kbqa.state import Question, Stage, State
 from kbqa.text.statements import Statements
 from kbqa.workspace import Workspace
 
-_SURE = 0.7  # from which no further source is tried, whatever the caller's threshold
 _CLEARLY_BETTER = 0.05  # by which a reading that needs the text must beat a sure one of the graph alone
 
 
@@ -48,10 +47,10 @@ class HybridAnswering(Answering):
                 others[position] = answer
 
         def unsure() -> list[int]:
-            return [at for at, state in enumerate(states) if standing(at) < max(_SURE, state.min_confidence)]
+            return [at for at, state in enumerate(states) if standing(at) < max(SURE, state.min_confidence)]
 
         if self.planner:
-            floors = [standing(at) + _CLEARLY_BETTER * (standing(at) >= _SURE) for at in range(len(states))]
+            floors = [standing(at) + _CLEARLY_BETTER * (standing(at) >= SURE) for at in range(len(states))]
             for position, answer in enumerate(self.planner.answers(states, floors)):
                 offer(position, answer)
         if positions := unsure():
@@ -81,5 +80,5 @@ class HybridAnswering(Answering):
 def _standing(answer: Answer) -> float:
     """That the graph holds nothing on a matter is no reason to leave the documents unread."""
     return (
-        min(answer.confidence, _SURE - 0.01) if answer.status == "answered" and not answer.values else answer.confidence
+        min(answer.confidence, SURE - 0.01) if answer.status == "answered" and not answer.values else answer.confidence
     )

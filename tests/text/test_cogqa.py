@@ -145,3 +145,11 @@ def test_cuda_agrees_with_the_cpu(qa, monkeypatch):
         answers += cogqa.load().answer([Question(TWO_HOPS)], qa.reasoning.collection)
     assert said(answers[0]) == said(answers[1])
     assert answers[0].confidence == pytest.approx(answers[1].confidence, abs=0.05)
+
+
+def test_a_count_is_given_only_where_all_was_read_and_nothing_passed_over(qa):
+    books = "Ada wrote a book on bees in 1990. She moved to Leeds. In 1995 Ada wrote a book on ants."
+    assert said(qa.ask("How many books did Ada write?", passages=books)) == ["2"]
+    goals = "Smith kicked a 20-yard field goal. Then Jones ran for a touchdown. Smith added a 45-yard field goal."
+    assert said(qa.ask("How many field goals did Smith kick?", passages=goals)) in ([], ["2"])
+    assert [qa.ask(f"How many {things} are there?").status for things in ("towns", "offices")] == ["declined"] * 2

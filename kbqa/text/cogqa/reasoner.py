@@ -32,6 +32,7 @@ _KIND = "cognitive graph reasoner"
 _QUESTIONS_AT_ONCE = 64  # their lower layers' states are held until they are answered
 _DOUBTFUL = 0.5  # the most confidence for a broken chain, or for a kind of question that training had none of
 _NEGATION = re.compile(r"\b(not|no(?!\.)|never|neither|nor|without|cannot)\b|n['’]t\b", re.IGNORECASE)
+_UNIT = re.compile(r"-[a-z]+")
 _CLAUSE_END = re.compile(r"[.!?,;:()]\s| (?:and|but|if|unless|because) ")
 _LEAST_BOND = 0.2  # above that of titles which share only a word, such as "Project"
 _CANDIDATES_SHOWN = 3
@@ -117,7 +118,10 @@ def _ceiling(verdict: Verdict) -> float:
         # The reader finds "Leeds" in "she was not born in Leeds" as readily as without the "not".
         around = _CLAUSE_END.split(text[: span.start])[-1] + _CLAUSE_END.split(text[span.end :])[0]
         denied = _NEGATION.search(around) and not _NEGATION.search(inquiry.question)
-        return _DOUBTFUL if denied or (inquiry.whether and not inquiry.asked.has("or")) else 1.0
+        # Asked how many goals, it will take the "20" of "a 20-yard goal".
+        unit = _UNIT.match(text, span.end)
+        measures_else = unit and candidate.text.isdigit() and not words_of(unit[0]).terms & inquiry.asked.terms
+        return _DOUBTFUL if denied or measures_else or (inquiry.whether and not inquiry.asked.has("or")) else 1.0
     # Comparisons were learnt on two named things that are described in the affirmative.
     said = [layout.inquiry.question, *(layout.nodes[node].paragraph.sentences[at] for node, at in verdict.support)]
     two_named = len(verdict.chain) == 2 and all(layout.named[node] > 0 for node in verdict.chain)

@@ -14,6 +14,8 @@ from kbqa.text.nmn.text import Kind
 
 _FAMILIES = ("option", "count", "find-num", "time-diff", "duration", "span", "read", "subtract")
 _FEATURES = 13 + len(_FAMILIES)
+DOUBTFUL = 0.5
+_NOTICED = 0.3
 _CAUTION = 1.5  # the penalty on moving a weight
 _MISMATCHED_SHARE = 0.2  # of the questions that users ask
 
@@ -43,6 +45,18 @@ class Calibration:
         trusted = _sigmoid(both @ fitted)
         counts = np.where(matched, 1, trusted * _MISMATCHED_SHARE * correct.sum() / trusted[~matched].sum())
         return Calibration(fitted, fit_logistic(both, matched, self.supported, _CAUTION, counts))
+
+
+def ceiling(guess: Guess) -> float:
+    """A count is in doubt if it found nothing, or passed over a sentence that has every word of its arguments."""
+    if guess.program[0] != "count":
+        return 1.0
+    question, passage = guess.problem
+    asked = np.any([step.argument for step in guess.steps if GRAMMAR.operators[step.module].text], 0)
+    fitting = presence(guess.problem)[asked & question.is_content].all(0)
+    found = np.any([step.attention > _NOTICED for step in guess.steps if step.module == "find"], 0)
+    fitting[passage.sentence[found]] = False
+    return DOUBTFUL if guess.text == "0" or fitting.any() else 1.0
 
 
 def is_right(text: str, accepted: Sequence[Sequence[str]]) -> bool:

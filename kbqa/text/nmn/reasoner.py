@@ -5,6 +5,7 @@ from functools import partial
 
 from kbqa.answer import Answer, Trace, Value
 from kbqa.state import Question
+from kbqa.text.nmn.confidence import ceiling
 from kbqa.text.nmn.explaining import explain, program_text
 from kbqa.text.nmn.guessing import Guess, guess
 from kbqa.text.nmn.model import Model
@@ -48,5 +49,8 @@ class ModuleNetwork:
             answer.status, answer.stage = "declined", "reason"
             answer.reason = "The text does not hold the numbers, dates or names that the question needs."
         else:
-            answer.values, answer.confidence = [Value.of_text(found.text)], self.model.calibration(found)
+            answer.values, answer.confidence = (
+                [Value.of_text(found.text)],
+                min(self.model.calibration(found), ceiling(found)),
+            )
             answer.explanation = Trace(partial(explain, found), program_text(found))
