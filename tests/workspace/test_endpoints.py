@@ -91,7 +91,7 @@ def test_impossible_requests_are_refused(oxigraph, file):
         Workspace.build(oxigraph, exclude=["bonsu"])
     with pytest.raises(InputError, match="nothing to search"):
         Workspace.build(oxigraph, exclude=["public", "secret"])
-    with pytest.raises(InputError, match="alone"):
+    with pytest.raises(InputError, match="one endpoint"):
         Workspace.build([oxigraph, file])
 
 
