@@ -64,5 +64,5 @@ def train(
     ]
     return (
         f"Trained CogQA on {len(examples) - skipped:,} examples; {skipped:,} had an answer that is not in their text.\n"
-        f"Answer F1, where the reader had not seen the question: {fmean(scores or [0]):.1%}."
+        f"Answer F1 on them, which new questions will not quite reach: {fmean(scores or [0]):.1%}."
     )
